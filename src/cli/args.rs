@@ -1,0 +1,214 @@
+//! Options that several commands share.
+
+use std::{
+    num::NonZeroUsize,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Result, ensure};
+use bytesize::ByteSize;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use specnorm::{
+    DEFAULT_SEED, Overrides, Pipeline, Recipe, Resources, display,
+    format::{self, Format, Input, Output, ReadOptions, WriteOptions},
+};
+
+use super::{Console, folder::ensure_readable};
+
+pub const STAGES: &str = "\
+Stages, joined by + or a comma, in any letter case:
+  C          center       subtract the mean row
+  L          unit         divide each row by its length
+  SN         specnorm     cap singular values at beta times their root mean square: SN(beta=2)
+  PR         pca-removal  centre, then remove the top principal directions: PR(k=1)
+  GeoMediaN               subtract the geometric median, then L: GeoMediaN(tolerance=1e-7)
+  SSV                     make all singular values equal
+  SSVZ                    keep only the top singular values: SSVZ(k=40)
+The prefix I- means L once, then the rest --iterations times. None is the empty pipeline.";
+
+fn format_names() -> impl TypedValueParser<Value = Format> {
+    PossibleValuesParser::new(Format::ALL.map(Format::name)).try_map(|name| name.parse::<Format>())
+}
+
+/// A finite number above zero.
+pub fn positive(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|value: &f64| value.is_finite() && *value > 0.0)
+        .ok_or("expected a number above 0")
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Input")]
+pub struct ReadArgs {
+    /// Read only the first N rows [default: all]
+    #[arg(long, alias = "max_vocab", value_name = "N")]
+    pub max_vocab: Option<NonZeroUsize>,
+
+    /// The input's format [default: recognised by content]
+    #[arg(long, value_name = "FORMAT", value_parser = format_names())]
+    from: Option<Format>,
+
+    /// Accept a wrong row count and drop bad rows, reporting each kind
+    #[arg(long)]
+    repair: bool,
+
+    /// The words of a bare matrix, one a line [default: INPUT.vocab, if it exists]
+    #[arg(long, value_name = "FILE")]
+    vocab: Option<PathBuf>,
+
+    /// The tensor to read from a safetensors file
+    #[arg(long, value_name = "NAME")]
+    tensor: Option<String>,
+
+    /// A table's first row is a header
+    #[arg(long, conflicts_with = "no_header")]
+    header: bool,
+
+    /// A table's first row is data
+    #[arg(long)]
+    no_header: bool,
+
+    /// A table's first column holds labels
+    #[arg(long, conflicts_with = "no_labels")]
+    labels: bool,
+
+    /// A table's first column is data
+    #[arg(long)]
+    no_labels: bool,
+}
+
+impl ReadArgs {
+    pub fn open<'a>(&self, path: &Path, console: &'a Console) -> specnorm::Result<Input<'a>> {
+        let either = |yes: bool, no: bool| (yes || no).then_some(yes);
+        let options = ReadOptions {
+            format: self.from,
+            max_vocab: self.max_vocab,
+            repair: self.repair,
+            vocab: self.vocab.clone(),
+            tensor: self.tensor.clone(),
+            header: either(self.header, self.no_header),
+            labels: either(self.labels, self.no_labels),
+        };
+        format::open(path, &options, console)
+    }
+
+    /// Opens every file, so that none turns out to be missing after long work.
+    pub fn open_all<'a>(&self, paths: &[PathBuf], console: &'a Console) -> Result<Vec<Input<'a>>> {
+        ensure_readable(paths)?;
+        Ok(paths.iter().map(|path| self.open(path, console)).collect::<Result<_, _>>()?)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+pub struct WriteArgs {
+    /// The output's format [default: by extension, else the input's]
+    #[arg(long, value_name = "FORMAT", value_parser = format_names())]
+    to: Option<Format>,
+
+    /// Write N decimals [default: the shortest digits that read back exactly]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(0..=60))]
+    precision: Option<u8>,
+}
+
+impl WriteArgs {
+    pub fn create(&self, path: &Path, input_format: Format) -> specnorm::Result<Output> {
+        let options = WriteOptions { format: self.to, precision: self.precision.map(usize::from) };
+        Output::create(path, &options, input_format)
+    }
+}
+
+/// The options of a normalization, other than its pipeline.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Normalization")]
+pub struct RecipeArgs {
+    /// Beta for every SN that names none [default: 2]
+    #[arg(long, value_parser = positive)]
+    pub beta: Option<f64>,
+
+    /// Rounds of a pipeline that starts with I- [default: 5]
+    #[arg(long, alias = "niter", value_name = "N")]
+    iterations: Option<usize>,
+
+    #[command(flatten)]
+    pub fit: FitArgs,
+}
+
+#[derive(clap::Args)]
+pub struct FitArgs {
+    /// Stay in the input's axes: the same cosines, without SN's rotation
+    #[arg(long)]
+    keep_basis: bool,
+
+    /// Fit on the first N rows, the frequent words, and transform all of them
+    #[arg(long, value_name = "N")]
+    fit_rows: Option<NonZeroUsize>,
+
+    /// Fit on a random sample of N rows, and transform all of them
+    #[arg(long, value_name = "N")]
+    sample: Option<NonZeroUsize>,
+
+    /// The seed of every random choice
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_SEED)]
+    pub seed: u64,
+}
+
+impl RecipeArgs {
+    pub fn recipes(
+        &self,
+        pipelines: &[String],
+        max_vocab: Option<NonZeroUsize>,
+    ) -> Result<Vec<Recipe>> {
+        let overrides = Overrides { beta: self.beta, iterations: self.iterations };
+        self.fit.recipes(Pipeline::parse_all(pipelines, overrides)?, max_vocab)
+    }
+
+    pub fn recipe(&self, pipeline: &str, max_vocab: Option<NonZeroUsize>) -> Result<Recipe> {
+        Ok(self.recipes(&[pipeline.to_owned()], max_vocab)?.remove(0))
+    }
+}
+
+impl FitArgs {
+    pub fn recipes(
+        &self,
+        pipelines: Vec<Pipeline>,
+        max_vocab: Option<NonZeroUsize>,
+    ) -> Result<Vec<Recipe>> {
+        let Self { keep_basis, fit_rows, sample, seed } = *self;
+        ensure!(
+            !keep_basis || pipelines.iter().any(|pipeline| pipeline.beta().is_some()),
+            "--keep-basis has no effect: only SN leaves the input's axes"
+        );
+        ensure!(
+            fit_rows.or(sample).is_none() || pipelines.iter().any(Pipeline::needs_fitting),
+            "--fit-rows and --sample have no effect: no stage learns from the rows"
+        );
+        let recipe = |pipeline| Recipe { pipeline, keep_basis, fit_rows, sample, seed, max_vocab };
+        Ok(pipelines.into_iter().map(recipe).collect())
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Memory")]
+pub struct MemoryArgs {
+    /// Stay under this peak, such as 256M, by keeping rows on disk [default: 3/4 of what is free]
+    #[arg(long, value_name = "SIZE")]
+    max_memory: Option<ByteSize>,
+
+    /// The folder for rows that do not fit in memory [default: $TMPDIR]
+    #[arg(long, value_name = "DIR")]
+    spill_dir: Option<PathBuf>,
+}
+
+impl MemoryArgs {
+    pub fn resources<'a>(&self, console: &'a Console) -> Result<Resources<'a>> {
+        let mut resources = Resources { progress: console, ..Resources::default() };
+        resources.max_memory = self.max_memory.map(|size| size.as_u64());
+        if let Some(dir) = &self.spill_dir {
+            ensure!(dir.is_dir(), "{}: --spill-dir is not a folder", display::path(dir));
+            resources.spill_dir.clone_from(dir);
+        }
+        Ok(resources)
+    }
+}

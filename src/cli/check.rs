@@ -1,0 +1,167 @@
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+use specnorm::{
+    Pipeline, Recipe,
+    check::{Outcome, Reference},
+    display::{self, counted},
+    format::AtomicFile,
+    stats::{self, Report},
+};
+
+use super::{
+    Console, Verdict,
+    args::{MemoryArgs, ReadArgs, positive},
+    folder::ensure_apart,
+    table::{Table, json},
+};
+
+/// Check a file against a reference spectrum, or for a property; exit 1 if it fails
+///
+/// A reference is saved `stats --json` output. Each pipeline in it is run again with the stored
+/// parameters. A file as it is takes one streaming pass.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  specnorm stats de.vec --json > reference.json
+  specnorm check de.vec --reference reference.json --junit report.xml
+  specnorm check de.vec --unit --centered --max-condition 10")]
+#[command(group = clap::ArgGroup::new("what").required(true).multiple(true))]
+pub struct Args {
+    /// The embeddings
+    file: PathBuf,
+
+    /// Compare the shape and every singular value with this reference
+    #[arg(long, value_name = "FILE", group = "what")]
+    reference: Option<PathBuf>,
+
+    /// Require rows of length 1, within --rtol
+    #[arg(long, group = "what")]
+    unit: bool,
+
+    /// Require a mean row no longer than --rtol times a typical row
+    #[arg(long, group = "what")]
+    centered: bool,
+
+    /// Require a condition number of at most X
+    #[arg(long, value_name = "X", group = "what", value_parser = positive)]
+    max_condition: Option<f64>,
+
+    /// The relative tolerance, below 1
+    #[arg(long, value_name = "X", default_value_t = 1e-3)]
+    rtol: f64,
+
+    /// Rewrite the reference from the file, or create it, instead of comparing
+    #[arg(long, requires = "reference", conflicts_with_all = ["unit", "centered", "max_condition", "junit", "json"])]
+    update: bool,
+
+    /// Also write a JUnit XML report
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    read: ReadArgs,
+    #[command(flatten)]
+    memory: MemoryArgs,
+}
+
+impl Args {
+    pub fn run(mut self, console: &Console) -> Result<Verdict> {
+        ensure!((0.0..1.0).contains(&self.rtol), "--rtol must be at least 0 and below 1");
+        ensure_apart(&self.junit, self.reference.iter().chain([&self.file]))?;
+        let stored = self.reference.as_ref().filter(|path| !self.update || path.exists());
+        let reference = stored.map(Reference::read).transpose()?;
+        let written = self.junit.as_ref().or(self.reference.as_ref().filter(|_| self.update));
+        let written = written.map(|path| AtomicFile::create(path)).transpose()?;
+
+        let mut recipes = reference.as_ref().map(Reference::recipes).unwrap_or_default();
+        let compared = recipes.len();
+        let as_it_is = Recipe { max_vocab: self.read.max_vocab, ..Pipeline::none().into() };
+        let needs_as_it_is =
+            self.unit || self.centered || self.max_condition.is_some() || compared == 0;
+        if needs_as_it_is && !recipes.contains(&as_it_is) {
+            recipes.push(as_it_is.clone());
+        }
+        // Rows beyond every recipe's cut are not read at all.
+        let cuts: Option<Vec<_>> = recipes.iter().map(|recipe| recipe.max_vocab).collect();
+        self.read.max_vocab = self.read.max_vocab.or(cuts.and_then(|cuts| cuts.into_iter().max()));
+        let (name, input) = (display::path(&self.file), self.read.open(&self.file, console)?);
+        let spaces = stats::measure(
+            &name,
+            input.batches,
+            &recipes,
+            self.update,
+            &self.memory.resources(console)?,
+        )?;
+
+        if self.update {
+            let report = json(&Report::new(vec![spaces]))?;
+            written.map(|file| file.with(report.as_bytes())?.commit()).transpose()?;
+            console.close(&format!(
+                "updated the reference for {}",
+                counted(recipes.len(), "pipeline")
+            ));
+            return Ok(Verdict::Fine);
+        }
+        let mut outcomes = reference
+            .map(|reference| reference.compare(&spaces[..compared], self.rtol))
+            .unwrap_or_default();
+        if let Some(space) = spaces.iter().find(|space| space.recipe == as_it_is) {
+            outcomes.extend(self.unit.then(|| Outcome::unit(space, self.rtol)));
+            outcomes.extend(self.centered.then(|| Outcome::centered(space, self.rtol)));
+            outcomes.extend(self.max_condition.map(|limit| Outcome::max_condition(space, limit)));
+        }
+        if let Some(file) = written {
+            file.with(junit(&name, &outcomes)?.as_bytes())?.commit()?;
+        }
+        let passed = outcomes.iter().all(|outcome| outcome.passed);
+        let text = match self.json {
+            true => {
+                json(&serde_json::json!({ "file": name, "passed": passed, "checks": outcomes }))?
+            }
+            false => outcomes.iter().map(describe).collect(),
+        };
+        console.print_verdict(&text, passed)?;
+        Ok(Verdict::of(passed))
+    }
+}
+
+fn describe(outcome: &Outcome) -> String {
+    let mark = if outcome.passed { "\x1b[32mok\x1b[0m    " } else { "\x1b[31mFAILED\x1b[0m" };
+    let details: String =
+        deviations(outcome).lines().map(|line| format!("       {line}\n")).collect();
+    format!("{mark} {}: {}\n{details}", outcome.name, outcome.summary)
+}
+
+fn deviations(outcome: &Outcome) -> String {
+    let rows = outcome.deviations.iter().map(|deviation| {
+        vec![
+            ("worst", deviation.quantity.as_str().into()),
+            ("expected", deviation.expected.into()),
+            ("found", deviation.found.into()),
+            ("allowed_difference", deviation.allowed.into()),
+        ]
+    });
+    rows.collect::<Table>().render(false)
+}
+
+fn junit(file: &str, outcomes: &[Outcome]) -> Result<String> {
+    let mut suite = TestSuite::new(file);
+    for outcome in outcomes {
+        let mut status = TestCaseStatus::success();
+        if !outcome.passed {
+            status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+            status.set_message(&outcome.summary).set_description(deviations(outcome));
+        }
+        let mut case = TestCase::new(&outcome.name, status);
+        case.set_classname(file);
+        suite.add_test_case(case);
+    }
+    let mut report = quick_junit::Report::new("specnorm check");
+    report.add_test_suite(suite);
+    Ok(report.to_string()?)
+}

@@ -1,0 +1,44 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use specnorm::display::thousands;
+
+use super::{
+    Console,
+    args::{ReadArgs, WriteArgs},
+};
+
+/// Convert embeddings to another format, cut them, or repair them
+///
+/// Streams: the memory that it needs does not grow with the number of rows.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  specnorm convert glove.txt -o glove.bin
+  specnorm convert wiki.de.vec.gz -o de.npy --max-vocab 200000
+  specnorm convert cut.vec -o whole.vec --repair")]
+pub struct Args {
+    /// The embeddings
+    input: PathBuf,
+
+    /// The result: .vec, .bin, .npy, .safetensors, .csv or .tsv, then .gz or .zst to compress
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+
+    #[command(flatten)]
+    read: ReadArgs,
+    #[command(flatten)]
+    write: WriteArgs,
+}
+
+impl Args {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let input = self.read.open(&self.input, console)?;
+        let dim = input.batches.shape().dim;
+        let written =
+            self.write.create(&self.output, input.format)?.write(input.batches, console)?;
+        let rows = thousands(written.rows);
+        written.commit()?;
+        console.close(&format!("converted {rows} × {dim} from {}", input.format));
+        Ok(())
+    }
+}

@@ -1,0 +1,97 @@
+//! The command line: one file a command, and the tables, plots and progress bars they share.
+
+mod apply;
+mod args;
+mod check;
+mod console;
+mod convert;
+mod fit;
+mod folder;
+mod manual;
+mod normalize;
+mod plot;
+mod signals;
+mod stats;
+mod table;
+
+use std::num::NonZeroUsize;
+
+use anyhow::Result;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use console::Console;
+pub use console::complain;
+
+/// Normalize, inspect, align and score word embeddings.
+///
+/// Files may be .vec, GloVe, word2vec binary, npy, safetensors, CSV or TSV, also under gzip,
+/// zstd or zip. `-` is standard input or output.
+#[derive(Parser)]
+#[command(
+    name = "specnorm",
+    after_help = "Exit status: 0 fine, 1 a check or an alignment failed, 2 trouble."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Threads to use, at most 64; results do not depend on it [default: all cores]
+    #[arg(long, global = true, value_name = "N", help_heading = "General")]
+    threads: Option<NonZeroUsize>,
+
+    /// Show no progress and no summary; notes about the data and errors still show
+    #[arg(short, long, global = true, help_heading = "General")]
+    quiet: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Normalize(normalize::Args),
+    Convert(convert::Args),
+    Stats(stats::Args),
+    Check(check::Args),
+    Fit(fit::Args),
+    Apply(apply::Args),
+    Completions(manual::CompletionsArgs),
+    Man(manual::ManArgs),
+}
+
+/// How a command that ran to its end came out.
+pub enum Verdict {
+    Fine,
+    Failed,
+}
+
+impl Verdict {
+    fn of(passed: bool) -> Self {
+        if passed { Self::Fine } else { Self::Failed }
+    }
+}
+
+impl Cli {
+    /// Parses the process's arguments, or exits with help or a complaint.
+    pub fn from_arguments() -> Self {
+        let version = format!("{}\n{}", env!("CARGO_PKG_VERSION"), specnorm::blas_version());
+        let matches = Self::command().version(&*version.leak()).get_matches();
+        Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+    }
+
+    pub fn run(self) -> Result<Verdict> {
+        let cores = || std::thread::available_parallelism().ok();
+        let threads = self.threads.or_else(cores).map_or(1, NonZeroUsize::get);
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.min(specnorm::MAX_THREADS));
+        pool.use_current_thread().build_global()?;
+        signals::clean_up_when_interrupted()?;
+        let console = &Console::new(self.quiet);
+        match self.command {
+            Command::Check(args) => return args.run(console),
+            Command::Normalize(args) => args.run(console)?,
+            Command::Convert(args) => args.run(console)?,
+            Command::Stats(args) => args.run(console)?,
+            Command::Fit(args) => args.run(console)?,
+            Command::Apply(args) => args.run(console)?,
+            Command::Completions(args) => args.run(Self::command())?,
+            Command::Man(args) => args.run(Self::command())?,
+        }
+        Ok(Verdict::Fine)
+    }
+}

@@ -1,0 +1,138 @@
+//! Pictures of spectra: SVG, PNG, and characters for a terminal.
+
+use std::path::Path;
+
+use anyhow::{Result, anyhow, bail};
+use kuva::{
+    backend::{png::PngBackend, svg::SvgBackend, terminal::TerminalBackend},
+    prelude::*,
+};
+use specnorm::{
+    display,
+    format::AtomicFile,
+    stats::{Pair, Report, Space},
+};
+
+pub struct PlotFile {
+    file: AtomicFile,
+    is_png: bool,
+}
+
+impl PlotFile {
+    pub fn create(path: &Path) -> Result<Self> {
+        let is_png = match path.extension().map(|extension| extension.to_ascii_lowercase()) {
+            Some(extension) if extension == "png" => true,
+            Some(extension) if extension == "svg" => false,
+            _ => bail!("{}: --plot writes .svg or .png", display::path(path)),
+        };
+        Ok(Self { file: AtomicFile::create(path)?, is_png })
+    }
+
+    /// The spectra, above bars of the statistics in the paper's Figure 2.
+    pub fn draw(self, report: &Report) -> Result<()> {
+        let (lines, layout) = spectra(report, true);
+        let layout = layout
+            .with_title("Singular values (dashed: the cap βη)")
+            .with_x_label("direction")
+            .with_y_label("σ");
+        let mut panels = vec![(lines, layout), condition_bars(report)];
+        if !report.pairs.is_empty() {
+            panels
+                .push(pair_bars(report, "Joint effective condition number", |pair| pair.econd_hm));
+            panels.push(pair_bars(report, "Singular value gap", |pair| pair.singular_value_gap));
+        }
+        let columns = panels.len() - 1;
+        let structure = [(0..columns).collect()]
+            .into_iter()
+            .chain((columns..2 * columns).map(|cell| vec![cell]));
+        let (plots, layouts) = panels.into_iter().unzip();
+        let figure = Figure::new(2, columns)
+            .with_structure(structure.collect())
+            .with_plots(plots)
+            .with_layouts(layouts);
+        let scene = figure
+            .with_cell_size(1260.0 / columns as f64, 400.0)
+            .with_row_height(1, 280.0)
+            .render();
+        let bytes = match self.is_png {
+            true => PngBackend::new().render_scene(&scene).map_err(|cause| anyhow!(cause))?,
+            false => SvgBackend::new().render_scene(&scene).into_bytes(),
+        };
+        Ok(self.file.with(&bytes)?.commit()?)
+    }
+}
+
+pub fn for_terminal(report: &Report) -> String {
+    let (lines, layout) = spectra(report, false);
+    let scene = render_multiple(lines, layout.with_title("singular values"));
+    TerminalBackend::new(100, 20).render_scene(&scene)
+}
+
+fn colour(index: usize) -> String {
+    let palette = Palette::category10();
+    palette.colors()[index % palette.len()].clone()
+}
+
+/// Keeps a user's text from being read as a formula.
+fn literal(text: &str) -> String {
+    text.replace('$', "\\$")
+}
+
+fn spectra(report: &Report, with_caps: bool) -> (Vec<Plot>, Layout) {
+    let mut plots = Vec::new();
+    for (index, space) in report.spaces.iter().enumerate() {
+        let values = space.spectrum.values().iter().copied().take_while(|&value| value > 0.0);
+        let points: Vec<(f64, f64)> = (1..).map(f64::from).zip(values).collect();
+        if points.is_empty() {
+            continue;
+        }
+        let line = LinePlot::new().with_color(colour(index));
+        let label = literal(&format!("{}, {}", space.file, space.pipeline));
+        plots.push(Plot::Line(line.with_data(points).with_legend(label)));
+        if with_caps {
+            let cap = [(1.0, space.cap()), (space.dim as f64, space.cap())];
+            let line = LinePlot::new().with_color(colour(index)).with_stroke_width(1.0);
+            plots.push(Plot::Line(line.with_data(cap).with_dashed()));
+        }
+    }
+    let widest = report.spaces.iter().map(|space| space.dim).max().unwrap_or(1);
+    let layout = Layout::auto_from_plots(&plots)
+        .with_log_y()
+        .with_x_axis_min(0.0)
+        .with_x_axis_max(widest as f64);
+    (plots, layout)
+}
+
+fn condition_bars(report: &Report) -> (Vec<Plot>, Layout) {
+    let bar = |space: &Space| {
+        (space.file.clone(), space.pipeline.clone(), space.effective_condition_number)
+    };
+    bars("Effective condition number", report.spaces.iter().map(bar).collect())
+}
+
+fn pair_bars(
+    report: &Report,
+    title: &str,
+    value: impl Fn(&Pair) -> Option<f64>,
+) -> (Vec<Plot>, Layout) {
+    let bar = |pair: &Pair| {
+        let (a, b) = (&report.spaces[pair.a], &report.spaces[pair.b]);
+        (format!("{} – {}", a.file, b.file), a.pipeline.clone(), value(pair))
+    };
+    bars(title, report.pairs.iter().map(bar).collect())
+}
+
+/// A group of bars for each name, with one bar for each pipeline.
+fn bars(title: &str, values: Vec<(String, String, Option<f64>)>) -> (Vec<Plot>, Layout) {
+    let shades = Palette::tol_muted();
+    let groups: Vec<_> = values.chunk_by(|a, b| a.0 == b.0).collect();
+    let mut plot = BarPlot::new()
+        .with_legend(groups[0].iter().map(|(_, pipeline, _)| pipeline.as_str()).collect());
+    for group in &groups {
+        let heights = group.iter().map(|(_, _, value)| value.unwrap_or(0.0));
+        plot = plot.with_group(literal(&group[0].0), heights.zip(shades.iter()));
+    }
+    let plots = vec![Plot::Bar(plot)];
+    let layout = Layout::auto_from_plots(&plots).with_title(title);
+    (plots, layout)
+}

@@ -1,0 +1,147 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use specnorm::{
+    display::{self, counted},
+    stats::{self, Pair, Report, Space},
+};
+
+use super::{
+    Console,
+    args::{MemoryArgs, ReadArgs, RecipeArgs},
+    folder::{ensure_apart, ensure_readable},
+    plot::{self, PlotFile},
+    table::{ReportArgs, Row, Table},
+};
+
+/// Show spectra and their statistics, before and after normalization
+///
+/// Each file is read once. With no pipeline, that is one streaming pass in little memory.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  specnorm stats en.vec de.vec -p None -p I-C+SN+L --plot spectra.svg
+  specnorm stats de.vec --json > reference.json")]
+pub struct Args {
+    /// The embeddings
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+
+    /// Measure after this pipeline; may be repeated (see `specnorm normalize --help`)
+    #[arg(short, long = "pipeline", value_name = "PIPELINE", default_value = "None")]
+    pipelines: Vec<String>,
+
+    /// Draw the spectra and their statistics into an .svg or .png file
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
+
+    #[command(flatten)]
+    report: ReportArgs,
+    #[command(flatten)]
+    recipe: RecipeArgs,
+    #[command(flatten)]
+    read: ReadArgs,
+    #[command(flatten)]
+    memory: MemoryArgs,
+}
+
+impl Args {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let recipes = self.recipe.recipes(&self.pipelines, self.read.max_vocab)?;
+        let resources = self.memory.resources(console)?;
+        ensure_readable(&self.files)?;
+        ensure_apart(&self.plot, &self.files)?;
+        let plot_file = self.plot.as_deref().map(PlotFile::create).transpose()?;
+
+        let measure = |path: &PathBuf| {
+            stats::measure(
+                &display::path(path),
+                self.read.open(path, console)?.batches,
+                &recipes,
+                true,
+                &resources,
+            )
+        };
+        let report = Report::new(self.files.iter().map(measure).collect::<Result<_, _>>()?);
+        if let Some(file) = plot_file {
+            file.draw(&report)?;
+        }
+        self.report.print(&report, &tables(&report, self.report.csv), console)?;
+        if self.report.is_plain() {
+            console.print(&format!("\n{}{}", plot::for_terminal(&report), remarks(&report)))?;
+        }
+        console.close(&format!("measured {}", counted(report.spaces.len(), "space")));
+        Ok(())
+    }
+}
+
+/// For people, the many columns are split over two tables.
+fn tables(report: &Report, wide: bool) -> Vec<Table> {
+    let table = |parts: &[fn(&Space) -> Row]| -> Table {
+        report
+            .spaces
+            .iter()
+            .map(|space| parts.iter().flat_map(|part| part(space)).collect())
+            .collect()
+    };
+    let pairs = report.pairs.iter().map(|pair| pair_columns(pair, &report.spaces)).collect();
+    if wide {
+        return vec![table(&[name_columns, spectrum_columns, row_columns]), pairs];
+    }
+    vec![table(&[name_columns, spectrum_columns]), table(&[name_columns, row_columns]), pairs]
+}
+
+fn name_columns(space: &Space) -> Row {
+    vec![("file", space.file.as_str().into()), ("pipeline", space.pipeline.as_str().into())]
+}
+
+fn spectrum_columns(space: &Space) -> Row {
+    vec![
+        ("rows", space.rows.into()),
+        ("dim", space.dim.into()),
+        ("effective_rank", space.effective_rank.into()),
+        ("effective_condition", space.effective_condition_number.into()),
+        ("numeric_rank", space.numeric_rank.into()),
+        ("condition", space.condition_number.into()),
+    ]
+}
+
+fn row_columns(space: &Space) -> Row {
+    vec![
+        ("mean_norm", space.mean_norm.into()),
+        ("shortest", space.min_row_length.into()),
+        ("longest", space.max_row_length.into()),
+        ("mean_cosine", space.mean_cosine.into()),
+        ("zero_rows", space.zero_rows.into()),
+        ("repeats", space.repeated_words.into()),
+        ("case_collisions", space.case_collisions.into()),
+    ]
+}
+
+fn pair_columns(pair: &Pair, spaces: &[Space]) -> Row {
+    vec![
+        ("file", spaces[pair.a].file.as_str().into()),
+        ("other_file", spaces[pair.b].file.as_str().into()),
+        ("pipeline", spaces[pair.a].pipeline.as_str().into()),
+        ("singular_value_gap", pair.singular_value_gap.into()),
+        ("values_compared", pair.compared.into()),
+        ("econd_hm", pair.econd_hm.into()),
+        ("cond_hm", pair.cond_hm.into()),
+    ]
+}
+
+fn remarks(report: &Report) -> String {
+    let findings = report.spaces.iter().flat_map(|space| {
+        space
+            .findings()
+            .into_iter()
+            .map(|finding| format!("{}, {}: {finding}\n", space.file, space.pipeline))
+    });
+    let caveats = report.pairs.iter().filter(|pair| !pair.same_size_and_scale).map(|pair| {
+        let (a, b) = (&report.spaces[pair.a], &report.spaces[pair.b]);
+        format!(
+            "{} and {}, {}: they differ in rows or scale, which widens their gap\n",
+            a.file, b.file, a.pipeline
+        )
+    });
+    findings.chain(caveats).collect()
+}

@@ -1,0 +1,91 @@
+//! A matrix of vectors with its words.
+
+use std::ops::Range;
+
+use ndarray::{Array2, Axis, s};
+
+use crate::{
+    Result, Vocab,
+    error::require,
+    linalg::rows::{all_finite, flat},
+};
+
+/// The most dimensions that a vector may have.
+pub const MAX_DIM: usize = 16_384;
+
+/// Finite `f32` vectors, one a row, and their words unless the matrix is bare.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Embeddings {
+    pub(crate) words: Option<Vocab>,
+    /// Always row-major.
+    pub(crate) vectors: Array2<f32>,
+}
+
+impl Embeddings {
+    /// Checks that the values are finite and that there is a word for each row.
+    pub fn new(words: Option<Vocab>, mut vectors: Array2<f32>) -> Result<Self> {
+        let (rows, dim) = vectors.dim();
+        require!((1..=MAX_DIM).contains(&dim), "vectors need 1 to {MAX_DIM} dimensions, not {dim}");
+        let word_count = words.as_ref().map_or(rows, Vocab::len);
+        require!(word_count == rows, "there are {word_count} words for {rows} rows");
+        if !vectors.is_standard_layout() {
+            vectors = vectors.as_standard_layout().into_owned();
+        }
+        require!(all_finite(flat(&vectors)), "the vectors hold a value that is not finite");
+        Ok(Self { words, vectors })
+    }
+
+    /// The words, or `None` for a bare matrix.
+    pub fn words(&self) -> Option<&Vocab> {
+        self.words.as_ref()
+    }
+
+    /// The matrix.
+    pub fn vectors(&self) -> &Array2<f32> {
+        &self.vectors
+    }
+
+    /// The number of vectors.
+    pub fn rows(&self) -> usize {
+        self.vectors.nrows()
+    }
+
+    /// The length of each vector.
+    pub fn dim(&self) -> usize {
+        self.vectors.ncols()
+    }
+
+    /// The number of rows that are all zero.
+    pub fn zero_rows(&self) -> usize {
+        self.each_row().filter(|row| row.iter().all(|&value| value == 0.0)).count()
+    }
+
+    pub(crate) fn from_values(words: Option<Vocab>, values: Vec<f32>, dim: usize) -> Self {
+        let vectors = Array2::from_shape_vec((values.len() / dim, dim), values);
+        Self { words, vectors: vectors.expect("values come in whole rows") }
+    }
+
+    pub(crate) fn each_row(&self) -> impl ExactSizeIterator<Item = &[f32]> {
+        flat(&self.vectors).chunks_exact(self.dim())
+    }
+
+    /// A copy of a range of rows.
+    pub(crate) fn slice(&self, rows: Range<usize>) -> Self {
+        let vectors = self.vectors.slice(s![rows.clone(), ..]).to_owned();
+        Self { words: self.pick_words(rows), vectors }
+    }
+
+    /// A copy of the listed rows.
+    pub(crate) fn select(&self, rows: &[usize]) -> Self {
+        let vectors = self.vectors.select(Axis(0), rows);
+        Self { words: self.pick_words(rows.iter().copied()), vectors }
+    }
+
+    fn pick_words(&self, rows: impl Iterator<Item = usize>) -> Option<Vocab> {
+        self.words().map(|words| rows.map(|row| words.word(row)).collect())
+    }
+
+    pub(crate) fn memory(&self) -> usize {
+        size_of_val(flat(&self.vectors)) + self.words().map_or(0, Vocab::memory)
+    }
+}

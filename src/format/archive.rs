@@ -1,0 +1,53 @@
+//! Zip archives with one embedding file inside, as fastText and GloVe ship them.
+
+use std::{
+    fs::File,
+    io::{self, Read},
+};
+
+use zip::{ZipArchive, read::ZipFile};
+
+use crate::display::quote;
+
+type Entry<'a> = ZipFile<'a, File>;
+
+self_cell::self_cell!(
+    struct OpenEntry {
+        owner: self_cell::MutBorrow<ZipArchive<File>>,
+        #[not_covariant]
+        dependent: Entry,
+    }
+);
+
+impl Read for OpenEntry {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.with_dependent_mut(|_, entry| entry.read(buffer))
+    }
+}
+
+/// The content of the archive's one file, not counting folders, notes and macOS metadata.
+pub(super) fn only_file(file: File) -> io::Result<impl Read + Send> {
+    let archive = ZipArchive::new(file)
+        .map_err(|error| io::Error::other(format!("{error}\n  the download may be incomplete")))?;
+    let names = archive.file_names_raw().enumerate();
+    let candidates: Vec<_> = names.filter(|(_, name)| !is_packaging(name)).collect();
+    let [(index, _)] = candidates[..] else {
+        let names: Vec<_> = candidates.iter().take(20).map(|(_, name)| quote(name)).collect();
+        return Err(io::Error::other(match candidates.len() {
+            0 => "the archive holds no embedding file".into(),
+            count => format!(
+                "the archive holds {count} files: {}\n  \
+                 which one? Pipe it in: unzip -p ARCHIVE NAME | specnorm COMMAND -",
+                names.join(", ")
+            ),
+        }));
+    };
+    let archive = self_cell::MutBorrow::new(archive);
+    Ok(OpenEntry::try_new(archive, |archive| archive.borrow_mut().by_index(index))?)
+}
+
+fn is_packaging(path: &[u8]) -> bool {
+    let name = path.rsplit(|&byte| byte == b'/').next().unwrap_or_default().to_ascii_lowercase();
+    let prefixes: [&[u8]; 4] = [b".", b"readme", b"license", b"licence"];
+    name.is_empty() || prefixes.iter().any(|prefix| name.starts_with(prefix))
+}

@@ -1,0 +1,188 @@
+//! Dictionaries and similarity sets: two words a line, and for similarity a score.
+//!
+//! Fields are separated by a tab, or by spaces, a comma or a semicolon where the file has no tab.
+
+use std::path::Path;
+
+use super::{
+    detect,
+    layout::words,
+    lines::{Framing, LineReader},
+    parse_number::number,
+    source::Source,
+    table::Splitter,
+};
+use crate::{
+    Dictionary, Error, Result, SimilaritySet,
+    display::{counted, quote},
+};
+
+/// What the first two cells of a header row say, give or take case, digits and punctuation.
+const COLUMN_NAMES: [&str; 13] = [
+    "source",
+    "target",
+    "src",
+    "tgt",
+    "trg",
+    "word",
+    "translation",
+    "sourceword",
+    "targetword",
+    "srcword",
+    "tgtword",
+    "lang",
+    "w",
+];
+
+/// Reads word pairs.
+pub fn read_dictionary(path: impl AsRef<Path>) -> Result<Dictionary> {
+    let Records { name, mut records } = Records::read(path.as_ref(), 2)?;
+    records.drain(..usize::from(is_header(&records[0].1)));
+    let mut pairs = Vec::new();
+    for (line, cells) in records {
+        // A third column of scores, as `translate` writes it, is ignored.
+        let scored = cells.len() == 3 && score_in(&cells[2]).is_some();
+        if (cells.len() != 2 && !scored) || cells[0].is_empty() {
+            return Err(misshapen(&name, line, &cells, "two words"));
+        }
+        pairs.push((cells[0].clone(), cells[1].clone()));
+    }
+    Ok(Dictionary { name, pairs })
+}
+
+/// Reads word pairs with human scores.
+pub fn read_similarity_set(path: impl AsRef<Path>) -> Result<SimilaritySet> {
+    let Records { name, records } = Records::read(path.as_ref(), 3)?;
+    let mut pairs = Vec::new();
+    for (index, (line, cells)) in records.into_iter().enumerate() {
+        match (cells.len(), cells.get(2).and_then(|cell| score_in(cell))) {
+            (3, Some(score)) => pairs.push((cells[0].clone(), cells[1].clone(), score)),
+            (3, None) if index == 0 => {}
+            _ => return Err(misshapen(&name, line, &cells, "two words and a score")),
+        }
+    }
+    let stem = path.as_ref().file_stem().map(|stem| crate::display::path(stem.as_ref()));
+    Ok(SimilaritySet { name: stem.unwrap_or(name), pairs })
+}
+
+/// Reads one word a line.
+pub fn read_words(path: impl AsRef<Path>) -> Result<Vec<Vec<u8>>> {
+    Ok(read_lines(Source::open(path.as_ref())?)?
+        .into_iter()
+        .map(|(_, line)| line.trim_ascii().to_vec())
+        .collect())
+}
+
+fn read_lines(source: Source) -> Result<Vec<(u64, Vec<u8>)>> {
+    let (name, cut) = (source.name.clone(), source.cut_flag());
+    let framing = Framing { blank: Some(b' '), quoted_breaks: false };
+    let mut reader = LineReader::new(source.into_text()?, framing, 1);
+    let mut all = Vec::new();
+    loop {
+        let before = all.len();
+        all.extend(
+            reader.next_lines(1 << 16)?.iter().map(|(number, line)| (number, line.to_vec())),
+        );
+        if cut.load(std::sync::atomic::Ordering::Relaxed) {
+            return Err(Error::content(
+                name,
+                "the compressed stream breaks off\n  the download may be incomplete",
+            ));
+        }
+        if all.len() == before {
+            return Ok(all);
+        }
+    }
+}
+
+/// A file's lines as cells, each with its number. Never empty.
+struct Records {
+    name: String,
+    records: Vec<(u64, Vec<Vec<u8>>)>,
+}
+
+impl Records {
+    fn read(path: &Path, columns: usize) -> Result<Self> {
+        let mut source = Source::open(path)?;
+        if let Some(impostor) = detect::impostor(source.peek(detect::HEAD)?) {
+            return Err(source.error(impostor));
+        }
+        let name = source.name.clone();
+        let mut lines = read_lines(source)?;
+        // "#" is also a word, so a line that starts with it stays if tabs make it a whole entry.
+        let is_comment = |line: &[u8]| {
+            let is_entry =
+                line.split(|&byte| byte == b'\t').count() == columns && !line.starts_with(b"# ");
+            (line.starts_with(b"#") && !is_entry) || line.starts_with(b"sep=")
+        };
+        lines.retain(|(_, line)| !is_comment(line));
+        let mostly =
+            |byte| 2 * lines.iter().filter(|(_, line)| line.contains(&byte)).count() > lines.len();
+        let has_tab = lines.iter().any(|(_, line)| line.trim_ascii().contains(&b'\t'));
+        let spaces_fit = 2 * lines
+            .iter()
+            .filter(|(_, line)| {
+                words(line).count() == columns
+                    && !words(line).any(|word| word.len() > 1 && word.ends_with(b","))
+            })
+            .count()
+            > lines.len();
+        let separator = if has_tab {
+            Some(b'\t')
+        } else {
+            [b';', b','].into_iter().find(|&byte| !spaces_fit && mostly(byte))
+        };
+        let mut splitter = separator.map(Splitter::new);
+        let mut cells_of = |line: &[u8]| -> Vec<Vec<u8>> {
+            let cells = splitter.as_mut().map(|splitter| splitter.cells(line.trim_ascii()));
+            match cells {
+                Some(cells) if cells.len() != 1 => {
+                    cells.iter().map(|cell| cell.trim_ascii().to_vec()).collect()
+                }
+                _ => words(line).map(<[u8]>::to_vec).collect(),
+            }
+        };
+        let mut records: Vec<_> =
+            lines.iter().map(|(number, line)| (*number, cells_of(line))).collect();
+        records.retain(|(_, cells)| !cells.is_empty());
+        if records.is_empty() {
+            return Err(Error::content(name, "the file is empty"));
+        }
+        Ok(Self { name, records })
+    }
+}
+
+/// Column names, or two language codes.
+fn is_header(cells: &[Vec<u8>]) -> bool {
+    const LANGUAGES: &str = "ar cs da de el en es fi fr he hi hr hu id it ja ko nl no pl pt ro ru sv tr uk vi zh \
+        english german french spanish italian russian chinese japanese turkish finnish croatian";
+    let names: Vec<String> = cells
+        .iter()
+        .take(2)
+        .map(|cell| {
+            cell.iter()
+                .filter(|byte| !byte.is_ascii_digit() && !b" _-#".contains(byte))
+                .map(|byte| char::from(byte.to_ascii_lowercase()))
+                .collect()
+        })
+        .collect();
+    let is_language = |name: &String| LANGUAGES.split_whitespace().any(|language| language == name);
+    names.len() == 2
+        && (names.iter().all(|name| COLUMN_NAMES.contains(&name.as_str()))
+            || names.iter().all(is_language))
+}
+
+fn score_in(cell: &[u8]) -> Option<f64> {
+    number(cell, b'.')
+        .or_else(|| number(cell, b','))
+        .filter(|score| score.is_finite())
+        .map(f64::from)
+}
+
+fn misshapen(name: &str, line: u64, cells: &[Vec<u8>], expected: &str) -> Error {
+    let (text, fields) = (quote(&cells.join(&b' ')), counted(cells.len(), "field"));
+    let cause = format!(
+        "expected {expected}, but found {fields}: {text}\n  separate the fields with tabs if words hold spaces"
+    );
+    Error::content(format!("{name}:{line}"), cause)
+}

@@ -1,0 +1,137 @@
+//! Turns batches into a format's bytes, and refuses words that it would not give back.
+
+use std::{collections::BTreeMap, io::Cursor};
+
+use super::{
+    Format, ReadOptions, matrix, npy, recognize, safetensors, sidecar,
+    source::Source,
+    table::{self, LabelWriter},
+    text, word2vec,
+    write_number::NumberWriter,
+};
+use crate::{Embeddings, Shape, Silent, Vocab, display::quote, linalg::rows::flat};
+
+/// Longer words would break the limit on lines.
+const MAX_WORD: usize = 1 << 20;
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Encoder {
+    pub format: Format,
+    pub precision: Option<usize>,
+}
+
+impl Encoder {
+    pub fn needs_words(self) -> bool {
+        matches!(self.format, Format::Vec | Format::Glove | Format::Word2vec)
+    }
+
+    pub fn counts_rows(self) -> bool {
+        !matches!(self.format, Format::Glove | Format::Csv | Format::Tsv)
+    }
+
+    pub fn header(self, rows: usize, Shape { dim, has_words, .. }: Shape) -> Vec<u8> {
+        match self.format {
+            Format::Vec | Format::Word2vec => text::header(rows, dim),
+            Format::Glove => Vec::new(),
+            Format::Npy => npy::header(rows, dim),
+            Format::Safetensors => {
+                safetensors::header(vec![("embeddings".into(), vec![rows, dim])], BTreeMap::new())
+            }
+            Format::Csv | Format::Tsv => table::header(dim, has_words, self.separator()),
+        }
+    }
+
+    pub fn rows(self, batch: &Embeddings, first_row: usize) -> Result<Vec<u8>, String> {
+        let bytes_per_value = if self.format.is_text() { 13 } else { 4 };
+        let mut out = Vec::with_capacity(batch.rows() * (bytes_per_value * batch.dim() + 32));
+        if self.format.has_sidecar() {
+            matrix::write_values(flat(&batch.vectors), &mut out);
+            return Ok(out);
+        }
+        let numbered: Option<Vocab> = (self.needs_words() && batch.words.is_none())
+            .then(|| (first_row..first_row + batch.rows()).map(|row| row.to_string()).collect());
+        let words = batch.words().or(numbered.as_ref());
+        words.into_iter().flat_map(Vocab::iter).try_for_each(|word| self.check(word))?;
+
+        let mut numbers = NumberWriter::new(self.separator(), self.precision);
+        let labels = LabelWriter::new(self.separator());
+        for (index, row) in batch.each_row().enumerate() {
+            let (word, start) = (words.map(|words| words.word(index)), out.len());
+            match word {
+                Some(word) if self.format == Format::Word2vec => {
+                    word2vec::write_row(word, row, &mut out);
+                    continue;
+                }
+                Some(word) if self.needs_words() => out.extend_from_slice(word),
+                Some(word) => labels.write(word, &mut out),
+                None => {}
+            }
+            numbers.write(row, &mut out);
+            if word.is_none() {
+                out.remove(start);
+            }
+            out.push(b'\n');
+        }
+        if let Some(words) = words.filter(|_| first_row == 0 && self.format == Format::Glove) {
+            self.check_start(&out, batch.dim(), words.word(0))?;
+        }
+        Ok(out)
+    }
+
+    pub fn sidecar_lines(self, batch: &Embeddings, first_row: usize) -> Result<Vec<u8>, String> {
+        let mut lines = Vec::new();
+        for word in batch.words().into_iter().flat_map(Vocab::iter) {
+            self.check(word)?;
+            if first_row == 0 && lines.is_empty() && starts_with_mark(word) {
+                return Err(self.refusal(word));
+            }
+            lines.extend_from_slice(word);
+            lines.push(b'\n');
+        }
+        Ok(lines)
+    }
+
+    fn separator(self) -> u8 {
+        match self.format {
+            Format::Csv => b',',
+            Format::Tsv => b'\t',
+            _ => b' ',
+        }
+    }
+
+    fn check(self, word: &[u8]) -> Result<(), String> {
+        let holds = match self.format {
+            Format::Vec | Format::Glove => text::holds(word),
+            Format::Word2vec => word2vec::holds(word),
+            Format::Npy | Format::Safetensors => sidecar::holds(word),
+            Format::Csv | Format::Tsv => true,
+        };
+        if holds && word.len() <= MAX_WORD { Ok(()) } else { Err(self.refusal(word)) }
+    }
+
+    /// With no header, the first rows must not make the file look like something else.
+    fn check_start(self, bytes: &[u8], dim: usize, first_word: &[u8]) -> Result<(), String> {
+        let source = Source::new(String::new(), Cursor::new(bytes.to_vec())).unpacked();
+        let opened =
+            source.and_then(|source| recognize::open(source, &ReadOptions::default(), &Silent));
+        let is_same = opened.is_ok_and(|opened| (opened.format, opened.dim) == (self.format, dim));
+        if is_same && !starts_with_mark(first_word) {
+            Ok(())
+        } else {
+            Err(self.refusal(first_word))
+        }
+    }
+
+    fn refusal(self, word: &[u8]) -> String {
+        format!(
+            "{} would not give back the word {} unchanged\n  csv and tsv hold any word",
+            self.format,
+            quote(word)
+        )
+    }
+}
+
+/// Whether a word at the start of a file would be taken for a byte-order mark.
+fn starts_with_mark(word: &[u8]) -> bool {
+    matches!(word, [0xef, 0xbb, 0xbf, ..] | [0xff, 0xfe, ..] | [0xfe, 0xff, ..])
+}

@@ -1,0 +1,228 @@
+//! Opens a file of any format as a stream of checked batches.
+
+use std::{
+    num::NonZeroUsize,
+    path::Path,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use super::{
+    Format,
+    chunk::{Decoded, Fault, Opened},
+    recognize::{self, ReadOptions},
+    repair::Repairs,
+    sidecar::{self, Sidecar},
+    source::Source,
+};
+use crate::{
+    Batches, Embeddings, Error, MAX_DIM, Progress, Result, Shape,
+    batches::{BATCH_ROWS, Job},
+    display::{counted, quote, thousands},
+    parallel::lock,
+};
+
+const MAX_ROWS: usize = u32::MAX as usize;
+
+/// An open file.
+pub struct Input<'a> {
+    /// The format that it turned out to have.
+    pub format: Format,
+    /// Its rows.
+    pub batches: Batches<'a>,
+}
+
+/// Opens a file and reads its header. The rows are read as the stream is consumed.
+pub fn open<'a>(
+    path: &Path,
+    options: &ReadOptions,
+    progress: &'a dyn Progress,
+) -> Result<Input<'a>> {
+    let source = Source::open(path)?;
+    let (name, cut) = (source.name.clone(), source.cut_flag());
+    let opened = recognize::open(source, options, progress)?;
+    check_limits(&opened).map_err(|cause| Error::content(&name, cause))?;
+
+    let Opened { format, rows, dim, has_words, .. } = opened;
+    let beside = Some(sidecar::path_for(path))
+        .filter(|beside| format.has_sidecar() && path != "-" && beside.exists());
+    let sidecar = match options.vocab.as_ref().or(beside.as_ref()) {
+        Some(_) if has_words => {
+            return Err(Error::content(
+                name,
+                "--vocab is for a bare matrix, but this file has words",
+            ));
+        }
+        words => words.map(|words| Sidecar::open(words)).transpose()?,
+    };
+    let limit = options
+        .max_vocab
+        .map(NonZeroUsize::get)
+        .filter(|&limit| options.repair || rows.is_none_or(|rows| limit < rows));
+    let shape = Shape {
+        rows: rows.filter(|_| !options.repair).map(|rows| limit.unwrap_or(rows)),
+        dim,
+        has_words: has_words || sidecar.is_some(),
+    };
+    let repairs = options.repair.then(Mutex::default);
+    let file = Arc::new(File { name, format, rows, dim, repairs, progress });
+    let reader = Reader { file: Some(file), opened, sidecar, cut, limit, rows_read: 0 };
+    Ok(Input { format, batches: Batches::new(shape, reader) })
+}
+
+fn check_limits(opened: &Opened) -> Result<(), String> {
+    if opened.dim == 0 {
+        return Err("the vectors have no dimensions".into());
+    }
+    let over = |count: usize, noun, limit| {
+        format!("{} are more than the limit of {}", counted(count, noun), thousands(limit))
+    };
+    match opened.rows {
+        _ if opened.dim > MAX_DIM => Err(over(opened.dim, "dimension", MAX_DIM)),
+        Some(rows) if rows > MAX_ROWS => Err(over(rows, "row", MAX_ROWS)),
+        _ => Ok(()),
+    }
+}
+
+/// The serial half of reading: cuts chunks, and checks the count at the end.
+struct Reader<'a> {
+    /// `None` once the stream has ended.
+    file: Option<Arc<File<'a>>>,
+    opened: Opened,
+    sidecar: Option<Sidecar>,
+    cut: Arc<AtomicBool>,
+    limit: Option<usize>,
+    rows_read: usize,
+}
+
+impl<'a> Iterator for Reader<'a> {
+    type Item = Job<'a>;
+
+    fn next(&mut self) -> Option<Job<'a>> {
+        let file = self.file.take()?;
+        self.next_job(file).unwrap_or_else(|error| Some(Job::failed(error)))
+    }
+}
+
+impl<'a> Reader<'a> {
+    fn next_job(&mut self, file: Arc<File<'a>>) -> Result<Option<Job<'a>>> {
+        let first_row = self.rows_read;
+        let wanted = self.limit.map_or(BATCH_ROWS, |limit| BATCH_ROWS.min(limit - first_row));
+        if wanted == 0 {
+            return Ok(None);
+        }
+        let chunk = (self.opened.next_chunk)(wanted)?;
+        if chunk.rows == 0 {
+            return self.finish(&file).map(|()| None);
+        }
+        self.rows_read += chunk.rows;
+        let words = self
+            .sidecar
+            .as_mut()
+            .map(|sidecar| sidecar.next_words(chunk.rows, file.rows))
+            .transpose()?;
+        self.file = Some(Arc::clone(&file));
+        Ok(Some(Job::new(chunk.rows, move || {
+            let decoded = (chunk.decode)();
+            file.accept(Decoded { words: words.or(decoded.words), ..decoded }, first_row)
+        })))
+    }
+
+    fn finish(&mut self, file: &File) -> Result<()> {
+        let (found, cut) = (self.rows_read, self.cut.load(Ordering::Relaxed));
+        let rows = counted(found, "row");
+        let problem = match file.rows {
+            Some(promised) if found == 0 && promised > 0 => {
+                let cause =
+                    format!("there is only a header, which says {}", counted(promised, "row"));
+                return Err(Error::content(
+                    &file.name,
+                    cause + "\n  the download may be incomplete",
+                ));
+            }
+            _ if found == 0 => {
+                return Err(Error::content(&file.name, "there is only a header, and no rows"));
+            }
+            Some(promised) if promised != found => {
+                format!(
+                    "the header says {}, but the file has {}",
+                    counted(promised, "row"),
+                    thousands(found)
+                )
+            }
+            _ if cut => format!("the compressed stream breaks off after {rows}"),
+            _ => return self.sidecar.as_mut().map_or(Ok(()), Sidecar::finish),
+        };
+        if file.repairs.is_some() {
+            file.progress.note(&format!("{}: {problem}", file.name));
+            return Ok(());
+        }
+        let reason = match file.rows {
+            Some(promised) if found > promised => {
+                "files may have been joined, or the header is stale"
+            }
+            _ => "the download may be incomplete",
+        };
+        Err(Error::content(&file.name, format!("{problem}\n  {reason}; --repair keeps the {rows}")))
+    }
+}
+
+/// The parallel half: judges decoded rows.
+struct File<'a> {
+    name: String,
+    format: Format,
+    rows: Option<usize>,
+    dim: usize,
+    repairs: Option<Mutex<Repairs>>,
+    progress: &'a dyn Progress,
+}
+
+impl File<'_> {
+    fn accept(&self, decoded: Decoded, first_row: usize) -> Result<Embeddings> {
+        match (&self.repairs, decoded.faults.first()) {
+            (Some(repairs), _) => Ok(lock(repairs).salvage(decoded, self.dim)),
+            (None, Some((row, fault))) => Err(self.explain(&decoded, *row, first_row + row, fault)),
+            (None, None) => Ok(Embeddings::from_values(decoded.words, decoded.values, self.dim)),
+        }
+    }
+
+    fn explain(&self, decoded: &Decoded, row: usize, rows_before: usize, fault: &Fault) -> Error {
+        let position = decoded.positions[row];
+        let (place, here) = match self.format.is_text() {
+            true => (format!("{}:{position}", self.name), "on this line"),
+            false => (format!("{}: byte {position}", self.name), "in this row"),
+        };
+        let subject = match &decoded.words {
+            Some(words) => quote(words.word(row)),
+            None => format!("row {}", thousands(rows_before + 1)),
+        };
+        let norm = if self.rows.is_some() { "the header says" } else { "the other rows have" };
+        let advice = match fault {
+            Fault::Cut(_) => format!(
+                "the file ends {here}, so the download may be incomplete; --repair keeps the {}{}",
+                counted(rows_before, "whole row"),
+                self.rows.map_or(String::new(), |rows| format!(" of {}", thousands(rows)))
+            ),
+            Fault::Count { found } if *found > self.dim => {
+                "two lines may have run together, or the word holds a number; --repair drops such rows".into()
+            }
+            _ => "--repair drops such rows".into(),
+        };
+        let predicate = fault.describe(&format!("{norm} {}", self.dim));
+        Error::content(place, format!("{subject} {predicate}\n  {advice}"))
+    }
+}
+
+/// The account of repairs is complete only when the last chunk, on whichever thread, is done.
+impl Drop for File<'_> {
+    fn drop(&mut self) {
+        let unit = if self.format.is_text() { "line" } else { "byte" };
+        for repairs in self.repairs.iter() {
+            lock(repairs)
+                .report(unit)
+                .for_each(|line| self.progress.note(&format!("{}: {line}", self.name)));
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! safetensors: a 64-bit length, a JSON header that locates each tensor, then their values.
+
+use std::collections::BTreeMap;
+
+use safetensors::{
+    Dtype,
+    tensor::{Metadata, TensorInfo},
+};
+
+use super::{
+    Format,
+    chunk::Opened,
+    matrix::{Element, Matrix},
+    source::Source,
+};
+use crate::{
+    Result,
+    display::{escape, quote},
+};
+
+/// The format's own limit.
+const MAX_HEADER: u64 = 100_000_000;
+const NAMES_SHOWN: usize = 12;
+
+/// Opens the tensor `wanted`, or the file's only matrix.
+pub(super) fn open(mut source: Source, wanted: Option<&str>) -> Result<Opened> {
+    let (metadata, data_start) = read_header(&mut source)?;
+    let info = choose(&metadata, wanted).map_err(|cause| source.error(cause))?;
+    let element = match info.dtype {
+        Dtype::F16 => Element::F16,
+        Dtype::BF16 => Element::Bf16,
+        Dtype::F32 => Element::F32,
+        Dtype::F64 => Element::F64,
+        other => {
+            return Err(
+                source.error(format!("the tensor's type is {other}, not F16, BF16, F32 or F64"))
+            );
+        }
+    };
+    let start = data_start + source.skip(info.data_offsets.0 as u64)?;
+    let (rows, dim) = (info.shape[0], info.shape[1]);
+    let matrix =
+        Matrix { format: Format::Safetensors, rows, dim, element, big_endian: false, start };
+    Ok(matrix.open_row_major(source, true))
+}
+
+/// The header, and where the values start.
+pub(super) fn read_header(source: &mut Source) -> Result<(Metadata, u64)> {
+    let (mut length, mut json) = ([0; 8], Vec::new());
+    source.fill(&mut length)?;
+    let length = u64::from_le_bytes(length);
+    if length > MAX_HEADER {
+        return Err(source.error("the safetensors header is over the limit of 100 MB"));
+    }
+    if source.append_to(&mut json, length as usize)? < length as usize {
+        return Err(
+            source.error("the safetensors header is cut short\n  the download may be incomplete")
+        );
+    }
+    let metadata = serde_json::from_slice(&json).map_err(|error| {
+        source.error(format!(
+            "the safetensors header is damaged: {}",
+            escape(error.to_string().as_bytes())
+        ))
+    })?;
+    Ok((metadata, 8 + length))
+}
+
+fn choose<'a>(metadata: &'a Metadata, wanted: Option<&str>) -> Result<&'a TensorInfo, String> {
+    let mut matrices: Vec<_> =
+        metadata.tensors().into_iter().filter(|(_, info)| info.shape.len() == 2).collect();
+    // The tallest first: in a model, that is the word embeddings.
+    matrices.sort_by(|(a_name, a), (b_name, b)| (b.shape[0], a_name).cmp(&(a.shape[0], b_name)));
+    let problem = match (wanted, &matrices[..]) {
+        (_, []) => return Err("the file holds no tensor with two dimensions".into()),
+        (None, [(_, only)]) => return Ok(only),
+        (None, _) => format!("the file holds {} matrices", matrices.len()),
+        (Some(wanted), _) => match matrices.iter().find(|(name, _)| name == wanted) {
+            Some((_, info)) => return Ok(info),
+            None => format!("there is no matrix named {}", quote(wanted.as_bytes())),
+        },
+    };
+    let listed = matrices.iter().take(NAMES_SHOWN).map(|(name, info)| {
+        format!("\n    {} ({} × {})", escape(name.as_bytes()), info.shape[0], info.shape[1])
+    });
+    let more = if matrices.len() > NAMES_SHOWN { "\n    …" } else { "" };
+    Err(format!("{problem}\n  choose one with --tensor NAME:{}{more}", listed.collect::<String>()))
+}
+
+/// The length and header for `f32` tensors that will follow in this order.
+pub(super) fn header(
+    tensors: Vec<(String, Vec<usize>)>,
+    notes: BTreeMap<String, String>,
+) -> Vec<u8> {
+    let mut end = 0;
+    let infos = tensors.into_iter().map(|(name, shape)| {
+        let start = end;
+        end += shape.iter().product::<usize>() * size_of::<f32>();
+        (name, TensorInfo { dtype: Dtype::F32, shape, data_offsets: (start, end) })
+    });
+    let notes = (!notes.is_empty()).then(|| notes.into_iter().collect());
+    let mut json = serde_json::json!(
+        Metadata::new(notes, infos.collect()).expect("offsets follow the shapes")
+    );
+    // The library keeps notes in a hash map, whose order changes from run to run.
+    json.sort_all_objects();
+    let mut json = json.to_string().into_bytes();
+    json.resize(json.len().next_multiple_of(8), b' ');
+    [&(json.len() as u64).to_le_bytes(), &json[..]].concat()
+}

@@ -1,0 +1,186 @@
+//! The bytes of an input: opened, decompressed, and able to show what comes next.
+
+use std::{
+    fs::File,
+    io::{self, BufReader, Read, Seek},
+    os::fd::AsFd,
+    path::Path,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use super::archive;
+use crate::{Error, Result, display};
+
+const BUFFER: usize = 128 << 10;
+/// As in a `.gz` inside a `.zip`. A file can be made that unpacks to itself.
+const MAX_LAYERS: usize = 3;
+
+pub(super) struct Source {
+    pub name: String,
+    stream: Box<dyn Read + Send>,
+    /// Read from the stream, and from `consumed` on not yet handed out.
+    ahead: Vec<u8>,
+    consumed: usize,
+    /// The file itself, while the stream is nothing but that file from its start.
+    plain: Option<File>,
+    /// Whether a compressed stream ended early. It then reads as if it had ended there.
+    cut: Arc<AtomicBool>,
+}
+
+impl Source {
+    /// Opens a file as it is.
+    pub fn raw(path: &Path) -> Result<Self> {
+        let (name, file) = if path == "-" {
+            ("standard input".into(), io::stdin().as_fd().try_clone_to_owned().map(File::from))
+        } else {
+            (display::path(path), File::open(path))
+        };
+        let mut file = file.map_err(Error::io(&name))?;
+        let metadata = file.metadata().map_err(Error::io(&name))?;
+        if metadata.is_dir() {
+            return Err(Error::content(name, "this is a folder; name a file in it"));
+        }
+        let is_plain = metadata.is_file() && file.stream_position().is_ok_and(|at| at == 0);
+        let plain = is_plain.then(|| file.try_clone()).transpose().map_err(Error::io(&name))?;
+        Ok(Self { plain, ..Self::new(name, file) })
+    }
+
+    /// Opens a file and unpacks any gzip, zstd or zip around its content.
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::raw(path)?.unpacked()
+    }
+
+    pub fn unpacked(self) -> Result<Self> {
+        let mut source = self;
+        for _ in 0..MAX_LAYERS {
+            source = match source.peek(4)? {
+                [0x1f, 0x8b, ..] => source.wrap(|inner| {
+                    Ok(flate2::bufread::MultiGzDecoder::new(BufReader::with_capacity(
+                        BUFFER, inner,
+                    )))
+                })?,
+                // A frame, or the skippable frame that pzstd starts with.
+                [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+                    source.wrap(zstd::Decoder::new)?
+                }
+                [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => {
+                    source.wrap(|inner| archive::only_file(inner.into_file(0)?.0))?
+                }
+                _ => break,
+            };
+        }
+        Ok(source)
+    }
+
+    pub fn new(name: String, stream: impl Read + Send + 'static) -> Self {
+        let (stream, cut) = (Box::new(stream), Arc::default());
+        Self { name, stream, ahead: Vec::new(), consumed: 0, plain: None, cut }
+    }
+
+    /// Strips a byte-order mark and turns UTF-16 into UTF-8. Other bytes pass through.
+    pub fn into_text(self) -> Result<Self> {
+        let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
+        self.wrap(|inner| Ok(decoder.utf8_passthru(true).strip_bom(true).build(inner)))
+    }
+
+    fn wrap<R: Read + Send + 'static>(
+        self,
+        layer: impl FnOnce(Self) -> io::Result<R>,
+    ) -> Result<Self> {
+        let (name, cut) = (self.name.clone(), Arc::clone(&self.cut));
+        let stream = layer(self).map_err(Error::io(&name))?;
+        Ok(Self { cut, ..Self::new(name, stream) })
+    }
+
+    /// At least the next `count` bytes, or all that are left, without consuming them.
+    pub fn peek(&mut self, count: usize) -> Result<&[u8]> {
+        if self.ahead.len() - self.consumed < count {
+            let mut ahead = Vec::new();
+            self.append_to(&mut ahead, count)?;
+            (self.ahead, self.consumed) = (ahead, 0);
+        }
+        Ok(&self.ahead[self.consumed..])
+    }
+
+    /// Appends the next `count` bytes, or all that are left, and returns how many.
+    pub fn append_to(&mut self, bytes: &mut Vec<u8>, count: usize) -> Result<usize> {
+        let result = self.by_ref().take(count as u64).read_to_end(bytes);
+        result.map_err(Error::io(&self.name))
+    }
+
+    /// Fills `buffer` unless the stream ends first, and returns how many bytes it got.
+    pub fn fill(&mut self, buffer: &mut [u8]) -> Result<usize> {
+        let mut filled = 0;
+        while filled < buffer.len() {
+            match self.read(&mut buffer[filled..]) {
+                Ok(0) => break,
+                Ok(count) => filled += count,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(Error::io(&self.name)(error)),
+            }
+        }
+        Ok(filled)
+    }
+
+    /// Moves ahead, without reading if the file allows it. Returns how far it got.
+    pub fn skip(&mut self, count: u64) -> Result<u64> {
+        let ahead = count.min((self.ahead.len() - self.consumed) as u64);
+        self.consumed += ahead as usize;
+        let rest = count - ahead;
+        let skipped = match &mut self.plain {
+            Some(file) => seek_ahead(file, rest),
+            None => io::copy(&mut self.by_ref().take(rest), &mut io::sink()),
+        };
+        Ok(ahead + skipped.map_err(Error::io(&self.name))?)
+    }
+
+    /// The unread bytes as a file, and where they start in it, given how many were consumed.
+    /// What is not a file already is copied to a temporary one.
+    pub fn into_file(mut self, consumed: u64) -> io::Result<(File, u64)> {
+        if let Some(file) = self.plain {
+            return Ok((file, consumed));
+        }
+        let mut file = tempfile::tempfile()?;
+        io::copy(&mut BufReader::with_capacity(BUFFER, &mut self), &mut file)?;
+        Ok((file, 0))
+    }
+
+    /// Set once a compressed stream has ended early.
+    pub fn cut_flag(&self) -> Arc<AtomicBool> {
+        Arc::clone(&self.cut)
+    }
+
+    pub fn is_cut(&self) -> bool {
+        self.cut.load(Ordering::Relaxed)
+    }
+
+    pub fn error(&self, cause: impl std::fmt::Display) -> Error {
+        Error::content(&self.name, cause)
+    }
+}
+
+fn seek_ahead(file: &mut File, count: u64) -> io::Result<u64> {
+    let count = count.min(file.metadata()?.len().saturating_sub(file.stream_position()?));
+    file.seek_relative(count as i64)?;
+    Ok(count)
+}
+
+impl Read for Source {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.consumed < self.ahead.len() {
+            let count = (&self.ahead[self.consumed..]).read(buffer)?;
+            self.consumed += count;
+            return Ok(count);
+        }
+        match self.stream.read(buffer) {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                self.cut.store(true, Ordering::Relaxed);
+                Ok(0)
+            }
+            result => result,
+        }
+    }
+}

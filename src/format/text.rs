@@ -1,0 +1,162 @@
+//! `vec` and `glove`: a word and D numbers a line, under an `N D` header or none.
+//!
+//! ```text
+//! 2 3
+//! the 0.418 0.24968 -0.41242
+//! new york 0.013441 0.23682 -0.16899
+//! ```
+
+use super::{
+    Format,
+    chunk::{Fault, Opened},
+    layout::{Line, Sample, decimal_mark, is_space, usual_width, words},
+    lines::{Framing, LineReader, RowParser},
+    parse_number::{is_number, parse_clean, parse_fields},
+    source::Source,
+};
+use crate::{Progress, Result};
+
+/// Opens text under a header of `rows` and `dim`.
+pub(super) fn open_vec(
+    source: Source,
+    sample: &Sample,
+    header: Line,
+    (rows, dim): (usize, usize),
+) -> Result<Opened> {
+    let lines: Vec<_> =
+        sample.lines().into_iter().filter(|line| line.start > header.start).collect();
+    if dim != 1
+        && lines.iter().all(|line| words(line.text).nth(2).is_none())
+        && usual_width(&lines, b' ') == 1
+    {
+        let cause = format!(
+            "this header says {dim} numbers a row, but the rows have 1\n  \
+             if the line is a word and its value, pass --from glove"
+        );
+        return Err(sample.error(header, cause));
+    }
+    let opened = open(source, &lines, (header.next, header.number + 1), dim, true)?;
+    Ok(Opened { format: Format::Vec, rows: Some(rows), ..opened })
+}
+
+/// Opens text with no header. Its first field is a word unless `labels` denies it.
+pub(super) fn open_glove(
+    source: Source,
+    sample: &Sample,
+    labels: Option<bool>,
+    progress: &dyn Progress,
+) -> Result<Opened> {
+    let lines = sample.lines();
+    let has_words = labels.unwrap_or(true);
+    let dim = usual_width(&lines, b' ') + usize::from(!has_words);
+    if dim == 0 {
+        return Err(
+            sample.error(lines[0], "no numbers follow the words, so these are not embeddings")
+        );
+    }
+    let first_fields = || lines.iter().filter_map(|line| words(line.text).next());
+    if labels.is_none()
+        && first_fields().all(is_number)
+        && first_fields().any(|field| field.contains(&b'.'))
+    {
+        let remark =
+            "the first column is read as words; if it is part of the vectors, pass --no-labels";
+        progress.note(&format!("{}: {remark}", source.name));
+    }
+    let opened = open(source, &lines, (0, 1), dim, has_words)?;
+    Ok(Opened { format: if has_words { Format::Glove } else { Format::Tsv }, ..opened })
+}
+
+fn open(
+    mut source: Source,
+    sample: &[Line],
+    (start, first_number): (usize, u64),
+    dim: usize,
+    has_words: bool,
+) -> Result<Opened> {
+    let point = decimal_mark(sample.iter().flat_map(|line| words(line.text).skip(1).take(50)));
+    source.skip(start as u64)?;
+    let mut reader =
+        LineReader::new(source, Framing { blank: Some(b' '), quoted_breaks: false }, first_number);
+    let parser = Parser { point, has_words };
+    let next_chunk = Box::new(move |rows| reader.next_chunk(rows, dim, move || parser));
+    Ok(Opened { format: Format::Glove, rows: None, dim, has_words, next_chunk })
+}
+
+#[derive(Clone, Copy)]
+struct Parser {
+    point: u8,
+    has_words: bool,
+}
+
+impl RowParser for Parser {
+    fn parse(
+        &mut self,
+        padded: &[u8],
+        length: usize,
+        word: &mut Vec<u8>,
+        row: &mut [f32],
+    ) -> Result<(), Fault> {
+        let line = trim_end(&padded[..length]);
+        if let Some(gap @ 1..) = memchr::memchr2(b' ', b'\t', line) {
+            let start = if self.has_words { gap + 1 } else { 0 };
+            // The last separator, since a tab may follow the word and spaces the numbers.
+            let separator = line.iter().rfind(|&&byte| is_space(byte)).copied().unwrap_or(b' ');
+            if parse_clean(&padded[start..], line.len() - start, separator, self.point, row) {
+                word.extend_from_slice(&line[..gap]);
+                return Ok(());
+            }
+        }
+        self.parse_carefully(line, word, row)
+    }
+
+    fn has_words(&self) -> bool {
+        self.has_words
+    }
+}
+
+impl Parser {
+    /// The last D fields are the vector, if no field between the first and them is a number.
+    fn parse_carefully(
+        self,
+        line: &[u8],
+        word: &mut Vec<u8>,
+        row: &mut [f32],
+    ) -> Result<(), Fault> {
+        let fields: Vec<_> = words(line).collect();
+        let least = usize::from(self.has_words);
+        let word_fields = fields.len().saturating_sub(row.len());
+        let extra = fields.get(least..word_fields);
+        if extra.is_none_or(|extra| extra.iter().any(|field| is_number(field) || !self.has_words)) {
+            word.extend_from_slice(fields.first().copied().unwrap_or_default());
+            let rest = fields.iter().skip(least);
+            let found = rest.clone().filter(|field| is_number(field)).count();
+            return Err(Fault::Count {
+                found: if found == row.len() { rest.count() } else { found },
+            });
+        }
+        if let [first, .., last] | [first @ last] = fields[..word_fields] {
+            let offset = |field: &[u8]| field.as_ptr().addr() - line.as_ptr().addr();
+            word.extend_from_slice(&line[offset(first)..offset(last) + last.len()]);
+        }
+        parse_fields(fields[word_fields..].iter().copied(), self.point, row)
+    }
+}
+
+fn trim_end(line: &[u8]) -> &[u8] {
+    &line[..line.len()
+        - line.iter().rev().take_while(|&&byte| is_space(byte) || byte == b'\r').count()]
+}
+
+pub(super) fn header(rows: usize, dim: usize) -> Vec<u8> {
+    format!("{rows} {dim}\n").into_bytes()
+}
+
+/// Whether the parser above would give this word back unchanged.
+pub(super) fn holds(word: &[u8]) -> bool {
+    let is_solid = |edge: Option<&u8>| edge.is_some_and(|&byte| !is_space(byte));
+    is_solid(word.first())
+        && is_solid(word.last())
+        && !word.contains(&b'\n')
+        && !words(word).skip(1).any(is_number)
+}

@@ -1,0 +1,122 @@
+//! Transform files: safetensors whose metadata lists the steps. `docs/transforms.md` has the layout.
+//!
+//! This is a stored format. Every later release must read version 1, which
+//! `tests/golden/v1.transform` pins.
+
+use std::{collections::BTreeMap, path::Path};
+
+use ndarray::{Array, Dimension, IxDyn};
+use safetensors::{Dtype, tensor::Metadata};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{
+    Format, detect,
+    matrix::write_values,
+    safetensors::{header, read_header},
+    source::Source,
+};
+use crate::{MAX_DIM, Result, Transform, display::quote, linalg::rows::flat, transform::Step};
+
+const KIND: &str = "specnorm-transform";
+const VERSION: &str = "1";
+
+/// A transform file's bytes. `notes` say how it came about, and are kept in its metadata.
+pub fn transform_bytes(transform: &Transform, mut notes: BTreeMap<String, String>) -> Vec<u8> {
+    let (mut kinds, mut tensors, mut data) = (Vec::new(), Vec::new(), Vec::new());
+    for (index, step) in transform.steps().iter().enumerate() {
+        let (kind, parts) = match step {
+            Step::Unit => ("unit", vec![]),
+            Step::Shift(offset) => ("shift", vec![("offset", offset.view().into_dyn())]),
+            Step::Linear(matrix) => ("linear", vec![("matrix", matrix.view().into_dyn())]),
+            Step::LowRank { down, up } => {
+                ("low_rank", vec![("down", down.view().into_dyn()), ("up", up.view().into_dyn())])
+            }
+        };
+        kinds.push(kind);
+        for (part, values) in parts {
+            tensors.push((format!("{index}.{part}"), values.shape().to_vec()));
+            write_values(flat(&values), &mut data);
+        }
+    }
+    let (steps, dim) = (kinds.join(","), transform.input_dim().to_string());
+    notes.insert("checksum".into(), checksum(&steps, &dim, &data));
+    let own =
+        [("format", KIND.into()), ("version", VERSION.into()), ("dim", dim), ("steps", steps)];
+    notes.extend(own.map(|(key, value)| (key.to_owned(), value)));
+    [header(tensors, notes), data].concat()
+}
+
+/// Reads a transform file, and returns the transform with the file's metadata.
+pub fn read_transform(path: impl AsRef<Path>) -> Result<(Transform, BTreeMap<String, String>)> {
+    let mut source = Source::open(path.as_ref())?;
+    let not_a_transform =
+        "this is not a transform\n  make one with `specnorm fit` or `normalize --save-transform`";
+    if detect::binary_format(source.peek(detect::HEAD)?) != Some(Format::Safetensors) {
+        return Err(source.error(not_a_transform));
+    }
+    let (metadata, _) = read_header(&mut source)?;
+    let notes: BTreeMap<_, _> =
+        metadata.metadata().clone().unwrap_or_default().into_iter().collect();
+    let note = |key: &str| notes.get(key).map_or("", String::as_str);
+    if note("format") != KIND {
+        return Err(source.error(not_a_transform));
+    }
+    if note("version") != VERSION {
+        let found = quote(note("version").as_bytes());
+        return Err(source.error(format!(
+            "the transform has version {found}, and this specnorm reads version {VERSION}\n  upgrade specnorm"
+        )));
+    }
+    let mut data = Vec::new();
+    source.append_to(&mut data, metadata.data_len().saturating_add(1))?;
+    if note("checksum") != checksum(note("steps"), note("dim"), &data) {
+        return Err(
+            source.error("the transform is damaged or cut short: its checksum does not match")
+        );
+    }
+    let transform = assemble(note("steps"), note("dim"), &Tensors { metadata, data });
+    let transform = transform.ok_or_else(|| {
+        source.error("the transform is damaged: its steps and tensors do not fit")
+    })?;
+    Ok((transform, notes))
+}
+
+fn checksum(steps: &str, dim: &str, data: &[u8]) -> String {
+    format!("{:016x}", xxh3_64(&[format!("{steps}\n{dim}\n").as_bytes(), data].concat()))
+}
+
+fn assemble(steps: &str, dim: &str, tensors: &Tensors) -> Option<Transform> {
+    let is_allowed = |dim: &usize| (1..=MAX_DIM).contains(dim);
+    let mut transform = Transform::identity(dim.parse().ok().filter(is_allowed)?);
+    for (index, kind) in steps.split_terminator(',').enumerate() {
+        let step = match kind {
+            "unit" => Step::Unit,
+            "shift" => Step::Shift(tensors.get(index, "offset")?),
+            "linear" => Step::Linear(tensors.get(index, "matrix")?),
+            "low_rank" => {
+                Step::LowRank { down: tensors.get(index, "down")?, up: tensors.get(index, "up")? }
+            }
+            _ => return None,
+        };
+        step.output_dim(transform.output_dim()).filter(is_allowed)?;
+        transform.extend([step]);
+    }
+    Some(transform)
+}
+
+struct Tensors {
+    metadata: Metadata,
+    data: Vec<u8>,
+}
+
+impl Tensors {
+    fn get<D: Dimension>(&self, index: usize, part: &str) -> Option<Array<f32, D>> {
+        let info = self
+            .metadata
+            .info(&format!("{index}.{part}"))
+            .filter(|info| info.dtype == Dtype::F32)?;
+        let bytes = self.data.get(info.data_offsets.0..info.data_offsets.1)?;
+        let values = bytes.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect();
+        Array::from_shape_vec(IxDyn(&info.shape), values).ok()?.into_dimensionality().ok()
+    }
+}

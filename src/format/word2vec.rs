@@ -1,0 +1,75 @@
+//! word2vec binary: an `N D` line, then for each row a word, a space and D little-endian `f32`.
+//!
+//! A newline after each vector is optional when reading, and is written.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use super::{
+    Format,
+    chunk::{Chunk, Decoded, Opened},
+    layout::Line,
+    lines::MAX_LINE,
+    matrix::{self, Element},
+    source::Source,
+};
+use crate::{Error, Result, Vocab};
+
+pub(super) fn open(
+    mut source: Source,
+    header: Line,
+    (rows, dim): (usize, usize),
+) -> Result<Opened> {
+    let mut offset = source.skip(header.next as u64)?;
+    let name = source.name.clone();
+    let mut reader = BufReader::with_capacity(128 << 10, source);
+    let next_chunk = Box::new(move |wanted| {
+        next_chunk(&mut reader, &mut offset, wanted, dim).map_err(Error::io(&name))
+    });
+    Ok(Opened { format: Format::Word2vec, rows: Some(rows), dim, has_words: true, next_chunk })
+}
+
+fn next_chunk(
+    reader: &mut impl BufRead,
+    offset: &mut u64,
+    wanted: usize,
+    dim: usize,
+) -> io::Result<Chunk> {
+    let (mut words, mut word, mut positions) = (Vocab::default(), Vec::new(), Vec::new());
+    let mut values = vec![0.0_f32; wanted * dim];
+    let mut cut = false;
+    for row in values.chunks_exact_mut(dim) {
+        word.clear();
+        if reader.take(MAX_LINE as u64).read_until(b' ', &mut word)? == MAX_LINE {
+            return Err(io::Error::other(format!(
+                "the word at byte {offset} is longer than the limit of 16 MiB"
+            )));
+        }
+        if word.iter().all(|&byte| byte == b'\n') {
+            break;
+        }
+        let newlines = word.iter().take_while(|&&byte| byte == b'\n').count();
+        words.push(&word[newlines..word.len() - usize::from(word.ends_with(b" "))]);
+        positions.push(*offset + newlines as u64);
+        *offset += (word.len() + size_of_val(row)) as u64;
+        match reader.read_exact(bytemuck::cast_slice_mut(row)) {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => cut = true,
+            result => result?,
+        }
+    }
+    let rows = positions.len();
+    values.truncate(rows * dim);
+    let decode =
+        move || Decoded::binary(Some(words), Element::F32.decode(values, false), positions, cut);
+    Ok(Chunk { rows, decode: Box::new(decode) })
+}
+
+pub(super) fn holds(word: &[u8]) -> bool {
+    !word.is_empty() && !word.contains(&b' ') && !word.contains(&b'\n')
+}
+
+pub(super) fn write_row(word: &[u8], row: &[f32], out: &mut Vec<u8>) {
+    out.extend_from_slice(word);
+    out.push(b' ');
+    matrix::write_values(row, out);
+    out.push(b'\n');
+}

@@ -1,0 +1,103 @@
+//! Loops over rows, compiled for each vector width and chosen at run time.
+//!
+//! Sums use a fixed number of lanes, so every processor rounds alike.
+
+use std::ops::Add;
+
+use ndarray::{ArrayRef, Dimension};
+
+/// Compiles functions for the baseline and for wider vectors, and dispatches at run time.
+macro_rules! vectorized {
+    ($($function:item)+) => {$(
+        #[multiversion::multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
+        $function
+    )+};
+}
+pub(crate) use vectorized;
+
+/// The values of a row-major array.
+pub(crate) fn flat<T, D: Dimension>(array: &ArrayRef<T, D>) -> &[T] {
+    array.as_slice().expect("arrays are kept row-major")
+}
+
+/// The values of a row-major array, for writing.
+pub(crate) fn flat_mut<T, D: Dimension>(array: &mut ArrayRef<T, D>) -> &mut [T] {
+    array.as_slice_mut().expect("arrays are kept row-major")
+}
+
+/// Σ term(aᵢ, bᵢ), in `LANES` independent sums so that it vectorizes.
+#[inline(always)]
+pub(crate) fn lane_sum<
+    const LANES: usize,
+    A: Copy,
+    B: Copy,
+    S: Copy + Default + Add<Output = S>,
+>(
+    a: &[A],
+    b: &[B],
+    term: impl Fn(A, B) -> S,
+) -> S {
+    let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let mut lanes = [S::default(); LANES];
+    for (a, b) in a_chunks.iter().zip(b_chunks) {
+        for lane in 0..LANES {
+            lanes[lane] = lanes[lane] + term(a[lane], b[lane]);
+        }
+    }
+    // Left in sight, the final sum makes the compiler pair up lanes in narrow vectors.
+    let lanes = std::hint::black_box(lanes);
+    let mut quarters = [S::default(); 4];
+    for four in lanes.as_chunks::<4>().0 {
+        quarters = std::array::from_fn(|lane| quarters[lane] + four[lane]);
+    }
+    let rest = a_rest.iter().zip(b_rest).fold(S::default(), |sum, (&a, &b)| sum + term(a, b));
+    (quarters[0] + quarters[2]) + (quarters[1] + quarters[3]) + rest
+}
+
+/// The squared length, safe from overflow and underflow.
+#[inline(always)]
+pub(crate) fn squared_length(row: &[f32]) -> f64 {
+    lane_sum::<16, _, _, _>(row, row, |a, _| f64::from(a) * f64::from(a))
+}
+
+#[inline(always)]
+fn inline_dot(a: &[f32], b: &[f32]) -> f32 {
+    lane_sum::<32, _, _, _>(a, b, |a, b| a * b)
+}
+
+vectorized! {
+    pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
+        inline_dot(a, b)
+    }
+
+    /// `sum += factor · row`.
+    pub(crate) fn add_scaled(sum: &mut [f32], factor: f32, row: &[f32]) {
+        sum.iter_mut().zip(row).for_each(|(sum, value)| *sum += factor * value);
+    }
+
+    pub(crate) fn all_finite(values: &[f32]) -> bool {
+        let magnitudes = values.iter().map(|value| value.abs().to_bits());
+        magnitudes.fold(0, u32::max) < f32::INFINITY.to_bits()
+    }
+
+    /// Adds `offset` to every row.
+    pub(crate) fn shift(values: &mut [f32], offset: &[f32]) {
+        for row in values.chunks_exact_mut(offset.len()) {
+            row.iter_mut().zip(offset).for_each(|(value, offset)| *value += offset);
+        }
+    }
+
+    /// Gives every row length 1. A zero row stays zero.
+    pub(crate) fn unit(values: &mut [f32], dim: usize) {
+        for row in values.chunks_exact_mut(dim) {
+            let squared = inline_dot(row, row);
+            if (1e-25..1e25).contains(&squared) {
+                let factor = f64::from(squared).sqrt().recip() as f32;
+                row.iter_mut().for_each(|value| *value *= factor);
+            } else {
+                let length = squared_length(row).sqrt().max(f64::MIN_POSITIVE);
+                row.iter_mut().for_each(|value| *value = (f64::from(*value) / length) as f32);
+            }
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! `GeoMediaN`: subtract the geometric median, then `L`.
+//!
+//! The median is where the unit vectors towards all rows cancel, so the result has both unit
+//! rows and zero mean. Weiszfeld's iteration finds it, with the step of Vardi and Zhang (2000)
+//! wherever an iterate is itself a row.
+
+use ndarray::Array1;
+
+use super::center::require_spread;
+use crate::{
+    Result,
+    moments::{Moments, Pull},
+    transform::Step,
+};
+
+const MAX_STEPS: usize = 1_000;
+
+/// Stops once the mean of the resulting rows is no longer than `tolerance`, whatever their scale.
+pub(super) fn fit(
+    moments: &Moments,
+    tolerance: f64,
+    mut pull_at: impl FnMut(&Array1<f64>) -> Result<Pull>,
+) -> Result<[Step; 2]> {
+    require_spread(moments)?;
+    let mut point = moments.mean.clone();
+    let mut tried_rows = Vec::new();
+    for _ in 0..MAX_STEPS {
+        let pull = pull_at(&point)?;
+        let force = pull.resultant.dot(&pull.resultant).sqrt();
+        let excess = force - pull.rows_on_point as f64;
+        if excess <= tolerance * pull.rows as f64 {
+            break;
+        }
+        // The iteration only creeps towards a median that is a row, so try a close row outright.
+        let is_close = pull.nearest_distance * pull.weight < 0.1 * pull.rows as f64;
+        if is_close && !tried_rows.contains(&pull.nearest) {
+            let row = pull.nearest.iter().map(|&value| f64::from(value)).collect();
+            let at_row = pull_at(&row)?;
+            if at_row.resultant.dot(&at_row.resultant).sqrt() <= at_row.rows_on_point as f64 {
+                point = row;
+                break;
+            }
+            tried_rows.push(pull.nearest);
+        }
+        point.scaled_add(excess / force / pull.weight, &pull.resultant);
+    }
+    Ok([Step::subtract(&point), Step::Unit])
+}

@@ -1,0 +1,264 @@
+//! Statistics of embedding spaces under normalizations, and of pairs of spaces.
+
+use ndarray::Array1;
+use serde::Serialize;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::{
+    Batches, DEFAULT_BETA, Progress, Recipe, Resources, Result, Spectrum, Vocab,
+    display::counted,
+    error::require,
+    linalg::Eigen,
+    moments::{BlockMoments, Detail, Moments, Pull},
+    pipeline::Store,
+    spectrum::ROUNDING,
+    vocab::lower_case,
+};
+
+/// The version of a serialized [`Report`], which `check` reads as a reference.
+pub(crate) const VERSION: u64 = 1;
+
+/// Every space's statistics, and those of every two files under one pipeline.
+#[derive(Debug, Clone, Serialize)]
+pub struct Report {
+    version: u64,
+    /// Each file under each pipeline.
+    pub spaces: Vec<Space>,
+    /// The pairs.
+    pub pairs: Vec<Pair>,
+}
+
+/// One file under one pipeline. A statistic that is undefined is `None`.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Space {
+    /// The file's name.
+    pub file: String,
+    /// The pipeline, as users write it.
+    pub pipeline: String,
+    /// Everything that decided the normalization.
+    pub recipe: Recipe,
+    /// The number of rows.
+    pub rows: usize,
+    /// The number of dimensions.
+    pub dim: usize,
+    /// See [`Spectrum::effective_rank`].
+    pub effective_rank: Option<f64>,
+    /// See [`Spectrum::effective_condition_number`].
+    pub effective_condition_number: Option<f64>,
+    /// See [`Spectrum::numeric_rank`].
+    pub numeric_rank: Option<f64>,
+    /// See [`Spectrum::condition_number`].
+    pub condition_number: Option<f64>,
+    /// The length of the mean row.
+    pub mean_norm: f64,
+    /// The length of the shortest row.
+    pub min_row_length: f64,
+    /// The length of the longest row.
+    pub max_row_length: f64,
+    /// The mean cosine between two different non-zero rows.
+    pub mean_cosine: Option<f64>,
+    /// Rows that are all zero.
+    pub zero_rows: usize,
+    /// Rows whose word an earlier row has.
+    pub repeated_words: Option<usize>,
+    /// Further rows that would repeat a word if all were lower-cased.
+    pub case_collisions: Option<usize>,
+    /// The singular values.
+    #[serde(rename = "singular_values", serialize_with = "values_only")]
+    pub spectrum: Spectrum,
+}
+
+fn values_only<S: serde::Serializer>(
+    spectrum: &Spectrum,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(spectrum.values())
+}
+
+/// How alike two spaces' spectra are.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Pair {
+    /// An index into [`Report::spaces`].
+    pub a: usize,
+    /// Another.
+    pub b: usize,
+    /// See [`Spectrum::gap`].
+    pub singular_value_gap: Option<f64>,
+    /// How many singular values the gap covers.
+    pub compared: usize,
+    /// The harmonic mean of the two effective condition numbers.
+    pub econd_hm: Option<f64>,
+    /// The harmonic mean of the two condition numbers.
+    pub cond_hm: Option<f64>,
+    /// Whether the spaces have as many rows and, within 10%, rows as long. The gap depends on both.
+    pub same_size_and_scale: bool,
+}
+
+impl Report {
+    /// Combines the result of [`measure`] for each file.
+    pub fn new(files: Vec<Vec<Space>>) -> Self {
+        let pipelines = files.first().map_or(1, Vec::len).max(1);
+        let spaces: Vec<_> = files.into_iter().flatten().collect();
+        let mut pairs = Vec::new();
+        for a in 0..spaces.len() {
+            let partners = (a + pipelines..spaces.len()).step_by(pipelines);
+            pairs.extend(partners.map(|b| Pair::new(&spaces, a, b)));
+        }
+        Self { version: VERSION, spaces, pairs }
+    }
+}
+
+impl Pair {
+    fn new(spaces: &[Space], a: usize, b: usize) -> Self {
+        let (first, second) = (&spaces[a], &spaces[b]);
+        let harmonic_mean =
+            |x: Option<f64>, y: Option<f64>| x.zip(y).map(|(x, y)| 2.0 * x * y / (x + y));
+        let (gap, compared) = first.spectrum.gap(&second.spectrum);
+        let scale = first.typical_length() / second.typical_length();
+        Self {
+            a,
+            b,
+            singular_value_gap: (compared > 0).then_some(gap),
+            compared,
+            econd_hm: harmonic_mean(
+                first.effective_condition_number,
+                second.effective_condition_number,
+            ),
+            cond_hm: harmonic_mean(first.condition_number, second.condition_number),
+            same_size_and_scale: first.rows == second.rows && scale.max(scale.recip()) <= 1.1,
+        }
+    }
+}
+
+impl Space {
+    /// βη: where `SN` would cap the singular values, with the pipeline's β or else the default.
+    pub fn cap(&self) -> f64 {
+        self.recipe.pipeline.beta().unwrap_or(DEFAULT_BETA) * self.spectrum.root_mean_square()
+    }
+
+    /// The root mean square of the rows' lengths.
+    pub fn typical_length(&self) -> f64 {
+        (self.spectrum.values().dot(self.spectrum.values()) / self.rows as f64).sqrt()
+    }
+
+    /// What stands out, in plain words.
+    pub fn findings(&self) -> Vec<String> {
+        let mut findings = Vec::new();
+        let over_cap =
+            self.spectrum.values().iter().filter(|&&value| value > 1.05 * self.cap()).count();
+        if let Some(rank) = self.numeric_rank.filter(|_| over_cap > 0) {
+            let capped = self.spectrum.values().iter().filter(|&&value| value > self.cap()).count();
+            let (share, capped) = (100.0 / rank, counted(capped, "value"));
+            findings.push(format!(
+                "one direction holds {share:.0}% of the energy; SN would cap {capped}"
+            ));
+        }
+        if let Some(cosine) = self.mean_cosine.filter(|&cosine| cosine > 0.1) {
+            findings.push(format!(
+                "the rows lean one way (mean cosine {cosine:.2}); C would centre them"
+            ));
+        }
+        let missing = self.spectrum.values().iter().filter(|&&value| value == 0.0).count();
+        if missing > 0 {
+            findings.push(format!(
+                "the rows span only {} of {} dimensions",
+                self.dim - missing,
+                self.dim
+            ));
+        }
+        findings
+    }
+}
+
+/// Measures one file under each recipe, reading it once. With `count_words`, 32 bytes a row go
+/// to finding repeated words.
+pub fn measure(
+    file: &str,
+    mut input: Batches,
+    recipes: &[Recipe],
+    count_words: bool,
+    resources: &Resources,
+) -> Result<Vec<Space>> {
+    if !count_words {
+        input = input.without_words();
+    }
+    let under = |recipe: &Recipe, input: Batches, resources: &Resources| {
+        let (fitted, rows) = recipe.run(input, resources)?;
+        measure_rows(file, recipe, rows, fitted.noise_gain, resources.progress)
+    };
+    if let [recipe] = recipes {
+        return Ok(vec![under(recipe, input, resources)?]);
+    }
+    // The rows as read take half of the memory, and each pipeline's copy the other half.
+    let mut store = Store::new(input.shape(), resources, 2)?;
+    input
+        .reborrow()
+        .tracked("reading", resources.progress)
+        .consume(|_, batch| Ok(batch), |batch| store.push(batch))?;
+    let max_memory = resources.max_memory.map(|limit| limit - store.memory() as u64);
+    let resources = Resources { max_memory, ..resources.clone() };
+    recipes.iter().map(|recipe| under(recipe, store.batches(), &resources)).collect()
+}
+
+fn measure_rows(
+    file: &str,
+    recipe: &Recipe,
+    input: Batches,
+    noise_gain: f64,
+    progress: &dyn Progress,
+) -> Result<Space> {
+    let shape = input.shape();
+    let origin = Array1::zeros(shape.dim);
+    let (mut moments, mut pull) =
+        (Moments::new(shape.dim, Detail::ExactGram), Pull::new(shape.dim));
+    let mut hashes = Vec::new();
+    input.reborrow().tracked("measuring", progress).consume(
+        |_, batch| {
+            let words = batch.words().into_iter().flat_map(Vocab::iter);
+            let hashes: Vec<_> =
+                words.map(|word| (xxh3_64(&lower_case(word)), xxh3_64(word))).collect();
+            Ok((
+                BlockMoments::of(&batch.vectors, Detail::ExactGram)?,
+                Pull::of(&batch.vectors, &origin),
+                hashes,
+            ))
+        },
+        |(block_moments, block_pull, block_hashes)| {
+            moments.add(&block_moments);
+            pull.add(block_pull);
+            hashes.extend(block_hashes);
+            Ok(())
+        },
+    )?;
+    require!(moments.rows > 0, "{file}: there are no rows to measure");
+    let rounding_level = ROUNDING * noise_gain * moments.energy.sqrt();
+    let spectrum =
+        Spectrum::from_squares(&Eigen::values_of(&moments.gram()?)?, moments.rows, rounding_level);
+
+    hashes.sort_unstable();
+    let repeated_words = hashes.windows(2).filter(|two| two[0] == two[1]).count();
+    let repeated_in_any_case = hashes.windows(2).filter(|two| two[0].0 == two[1].0).count();
+    let non_zero = (pull.rows - pull.rows_on_point) as f64;
+    let cosine_sum = pull.resultant.dot(&pull.resultant) - non_zero;
+    Ok(Space {
+        file: file.to_owned(),
+        pipeline: recipe.pipeline.to_string(),
+        recipe: recipe.clone(),
+        rows: moments.rows,
+        dim: shape.dim,
+        effective_rank: spectrum.effective_rank(),
+        effective_condition_number: spectrum.effective_condition_number(),
+        numeric_rank: spectrum.numeric_rank(),
+        condition_number: spectrum.condition_number(),
+        mean_norm: moments.mean.dot(&moments.mean).sqrt(),
+        min_row_length: pull.nearest_distance,
+        max_row_length: pull.farthest_distance,
+        mean_cosine: (non_zero > 1.0).then(|| cosine_sum / (non_zero * (non_zero - 1.0))),
+        zero_rows: pull.rows_on_point,
+        repeated_words: shape.has_words.then_some(repeated_words),
+        case_collisions: shape.has_words.then_some(repeated_in_any_case - repeated_words),
+        spectrum,
+    })
+}
