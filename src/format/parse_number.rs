@@ -67,20 +67,22 @@ vectorized! {
                 ends &= ends - 1;
                 let Some(slot) = slots.next() else { return false };
                 let text = padded[start..start + 32].try_into().expect("32 bytes");
-                let value = plain_decimal(text, end - start, point);
-                let Some(value) = value.or_else(|| other_finite(&padded[start..end], point)) else {
+                if let Some(value) = plain_decimal(text, end - start, point) {
+                    *slot = value;
+                } else if !other_finite(&padded[start..end], point, slot) {
                     return false;
-                };
-                (*slot, start) = (value, end + 1);
+                }
+                start = end + 1;
             }
         }
         slots.next().is_none()
     }
 }
 
-#[inline(never)]
-fn other_finite(field: &[u8], point: u8) -> Option<f32> {
-    number(field, point).filter(|value| value.is_finite())
+#[cold]
+fn other_finite(field: &[u8], point: u8, slot: &mut f32) -> bool {
+    *slot = number(field, point).unwrap_or(f32::NAN);
+    slot.is_finite()
 }
 
 /// One bit for each of 64 bytes.

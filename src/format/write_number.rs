@@ -79,20 +79,25 @@ impl NumberWriter {
 
 vectorized! {
     fn shortest_digits(values: &[f32], separator: u8, digits: &mut Digits) {
-        let mut scaled = [0.0; GROUP];
-        for (scaled, value) in scaled.iter_mut().zip(values) {
-            let exact = f64::from(value.abs()) * 1e12;
-            let power_of_two = f32::from_bits(value.to_bits() & 0x7f80_0000);
-            let spacing = f64::from(power_of_two) * (1e12 * f64::from(f32::EPSILON));
+        // Several short loops keep more values in flight than one long one would.
+        let (mut scaled, mut steps) = ([0.0; GROUP], [0.0; GROUP]);
+        let power_of_two = |value: &f32| f32::from_bits(value.to_bits() & 0x7f80_0000);
+        let spacing_per_power = 1e12 * f64::from(f32::EPSILON);
+        for (step, value) in steps.iter_mut().zip(values) {
             // The largest power of ten within the floats' spacing. Some multiple of it always
             // reads back as this float, and at most one multiple of the next power does.
-            let mut step = 1.0;
-            for power in [1e1, 1e2, 1e3, 1e4, 1e5] {
-                step = f64::max(step, select(spacing >= power, power, 0.0));
-            }
-            let steps = exact / step;
-            let shorter = round(steps * 0.1) * 10.0 * step;
-            *scaled = select((shorter - exact).abs() < spacing / 2.0, shorter, round(steps) * step);
+            let spacing = power_of_two(value) * spacing_per_power as f32;
+            let within = |step, power| select(spacing >= power, power, step);
+            *step = [1e1, 1e2, 1e3, 1e4, 1e5].into_iter().fold(1.0_f32, within);
+        }
+        for ((scaled, &step), value) in scaled.iter_mut().zip(&steps).zip(values) {
+            *scaled = f64::from(value.abs()) * 1e12 / f64::from(step);
+        }
+        for ((scaled, &step), value) in scaled.iter_mut().zip(&steps).zip(values) {
+            let (exact, step) = (f64::from(value.abs()) * 1e12, f64::from(step));
+            let reach = f64::from(power_of_two(value)) * (spacing_per_power / 2.0);
+            let shorter = round(*scaled * 0.1) * (10.0 * step);
+            *scaled = select((shorter - exact).abs() < reach, shorter, round(*scaled) * step);
         }
         spell(values, &scaled, separator, digits, |value, last_non_zero| {
             // Smaller values need more decimals, and a power of two has a closer neighbour below.
@@ -127,28 +132,28 @@ fn spell(
     shown: impl Fn(f32, u32) -> u32,
 ) {
     let count = values.len().min(GROUP);
-    let mut parts = [[0; GROUP]; 4];
+    // The number up to its units digit, and up to 4, 8 and 12 decimals, modulo 2³².
+    let mut leading = [[0_u32; GROUP]; 4];
     for index in 0..count {
-        let mut rest = scaled[index];
-        for (part, unit) in parts.iter_mut().zip([1e12, 1e8, 1e4]) {
-            // Rounding after this shift is flooring, since `rest` is whole.
-            let quotient = (rest - (unit - 1.0) / 2.0) * (1.0 / unit) + 1.5 * ROUNDER;
-            part[index] = quotient.to_bits() as u32;
-            rest -= (quotient - 1.5 * ROUNDER) * unit;
-        }
-        parts[3][index] = (rest + ROUNDER).to_bits() as u32;
+        // Rounding after this shift is flooring, since the number is whole.
+        let above = |unit: f64| {
+            ((scaled[index] - (unit - 1.0) / 2.0) * (1.0 / unit) + 1.5 * ROUNDER).to_bits() as u32
+        };
+        (leading[0][index], leading[1][index]) = (above(1e12), above(1e8));
+        (leading[2][index], leading[3][index]) = (above(1e4), (scaled[index] + ROUNDER).to_bits() as u32);
     }
     for index in 0..count {
         let mut last_non_zero = 0;
         for four in 0..3 {
-            let bytes = four_digits(parts[four + 1][index]);
+            let before = leading[four][index].wrapping_mul(10_000);
+            let bytes = four_digits(leading[four + 1][index].wrapping_sub(before));
             digits.decimals[four][index] = bytes | 0x3030_3030;
             let used = [0xff, 0xffff, 0xff_ffff].map(|most| u32::from(bytes as i32 > most));
             let position = 4 * four as u32 + 1 + used[0] + used[1] + used[2];
             last_non_zero = select(bytes == 0, last_non_zero, position);
         }
         let negative = values[index].to_bits() >> 31;
-        let units = parts[0][index] & 0xf | u32::from_le_bytes(*b"0.\0\0");
+        let units = leading[0][index] & 0xf | u32::from_le_bytes(*b"0.\0\0");
         let head = select(negative == 1, units << 8 | u32::from(b'-'), units);
         digits.heads[index] = head << 8 | u32::from(separator);
         let decimals = shown(values[index], last_non_zero);
