@@ -152,7 +152,7 @@ impl<'a> Batches<'a> {
     }
 
     /// The same stream under a shorter lifetime, to combine with shorter-lived values.
-    pub(crate) fn reborrow<'b>(self) -> Batches<'b>
+    pub fn reborrow<'b>(self) -> Batches<'b>
     where
         'a: 'b,
     {

@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
-use ndarray::{Array2, Axis, s};
+use ndarray::{Array2, s};
 
 use crate::{
-    Result, Vocab,
+    Error, Result, Vocab,
     error::require,
-    linalg::rows::{all_finite, flat},
+    linalg::rows::{all_finite, flat, flat_mut, gather, unit},
+    parallel,
 };
 
 /// The most dimensions that a vector may have.
@@ -40,6 +41,12 @@ impl Embeddings {
         self.words.as_ref()
     }
 
+    /// The words, or an error for a bare matrix.
+    pub fn require_words(&self) -> Result<&Vocab> {
+        self.words()
+            .ok_or_else(|| Error::Invalid("this needs words, and the matrix has none".into()))
+    }
+
     /// The matrix.
     pub fn vectors(&self) -> &Array2<f32> {
         &self.vectors
@@ -69,6 +76,20 @@ impl Embeddings {
         flat(&self.vectors).chunks_exact(self.dim())
     }
 
+    pub(crate) fn into_unit(mut self) -> Result<Self> {
+        let dim = self.dim();
+        parallel::map(flat_mut(&mut self.vectors).chunks_mut(1024 * dim), |rows| {
+            unit(rows, dim);
+            Ok(())
+        })?;
+        Ok(self)
+    }
+
+    /// A copy of the first `count` rows, or of all.
+    pub(crate) fn head(&self, count: usize) -> Self {
+        self.slice(0..count.min(self.rows()))
+    }
+
     /// A copy of a range of rows.
     pub(crate) fn slice(&self, rows: Range<usize>) -> Self {
         let vectors = self.vectors.slice(s![rows.clone(), ..]).to_owned();
@@ -77,8 +98,7 @@ impl Embeddings {
 
     /// A copy of the listed rows.
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
-        let vectors = self.vectors.select(Axis(0), rows);
-        Self { words: self.pick_words(rows.iter().copied()), vectors }
+        Self { words: self.pick_words(rows.iter().copied()), vectors: gather(&self.vectors, rows) }
     }
 
     fn pick_words(&self, rows: impl Iterator<Item = usize>) -> Option<Vocab> {

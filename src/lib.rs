@@ -17,10 +17,13 @@
 //! Work runs on rayon's current thread pool, and gives the same result on any number of threads.
 #![warn(missing_docs)]
 
+pub mod align;
 pub mod check;
 pub mod display;
+pub mod eval;
 pub mod format;
 pub mod stats;
+pub mod study;
 
 mod batches;
 mod embeddings;
@@ -28,6 +31,7 @@ mod error;
 mod lexicon;
 mod linalg;
 mod moments;
+mod neighbors;
 mod parallel;
 mod pipeline;
 mod progress;

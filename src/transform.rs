@@ -74,6 +74,11 @@ pub(crate) fn narrow(matrix: &ArrayRef2<f64>) -> Array2<f32> {
     matrix.as_standard_layout().mapv(|value| value as f32)
 }
 
+/// An `f64` copy.
+pub(crate) fn widen(matrix: &ArrayRef2<f32>) -> Array2<f64> {
+    matrix.mapv(f64::from)
+}
+
 /// What a pipeline or an aligner learned. It applies to any rows of the same space.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Transform {

@@ -1,18 +1,24 @@
 //! The command line: one file a command, and the tables, plots and progress bars they share.
 
+mod align;
 mod apply;
 mod args;
 mod check;
 mod console;
 mod convert;
+mod eval;
 mod fit;
 mod folder;
 mod manual;
+mod method_args;
 mod normalize;
 mod plot;
 mod signals;
+mod spaces;
 mod stats;
+mod sweep;
 mod table;
+mod translate;
 
 use std::num::NonZeroUsize;
 
@@ -51,6 +57,10 @@ enum Command {
     Check(check::Args),
     Fit(fit::Args),
     Apply(apply::Args),
+    Align(align::Args),
+    Eval(eval::Args),
+    Translate(translate::Args),
+    Sweep(sweep::Args),
     Completions(manual::CompletionsArgs),
     Man(manual::ManArgs),
 }
@@ -84,11 +94,15 @@ impl Cli {
         let console = &Console::new(self.quiet);
         match self.command {
             Command::Check(args) => return args.run(console),
+            Command::Align(args) => return args.run(console),
             Command::Normalize(args) => args.run(console)?,
             Command::Convert(args) => args.run(console)?,
             Command::Stats(args) => args.run(console)?,
             Command::Fit(args) => args.run(console)?,
             Command::Apply(args) => args.run(console)?,
+            Command::Eval(args) => args.run(console)?,
+            Command::Translate(args) => args.run(console)?,
+            Command::Sweep(args) => args.run(console)?,
             Command::Completions(args) => args.run(Self::command())?,
             Command::Man(args) => args.run(Self::command())?,
         }

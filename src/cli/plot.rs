@@ -4,14 +4,16 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow, bail};
 use kuva::{
-    backend::{png::PngBackend, svg::SvgBackend, terminal::TerminalBackend},
+    backend::{png::PngBackend, svg::SvgBackend},
     prelude::*,
 };
+use rgb::RGB8;
 use specnorm::{
     display,
     format::AtomicFile,
     stats::{Pair, Report, Space},
 };
+use textplots::{Chart, ColorPlot, LabelBuilder, LabelFormat};
 
 pub struct PlotFile {
     file: AtomicFile,
@@ -30,7 +32,7 @@ impl PlotFile {
 
     /// The spectra, above bars of the statistics in the paper's Figure 2.
     pub fn draw(self, report: &Report) -> Result<()> {
-        let (lines, layout) = spectra(report, true);
+        let (lines, layout) = spectra(report);
         let layout = layout
             .with_title("Singular values (dashed: the cap βη)")
             .with_x_label("direction")
@@ -62,10 +64,58 @@ impl PlotFile {
     }
 }
 
+/// A chart in braille dots for each file: its singular values over η, on a log scale.
 pub fn for_terminal(report: &Report) -> String {
-    let (lines, layout) = spectra(report, false);
-    let scene = render_multiple(lines, layout.with_title("singular values"));
-    TerminalBackend::new(100, 20).render_scene(&scene)
+    // The terminal's own red, green, yellow, blue, magenta and cyan.
+    let terminal_colour = |index: usize| {
+        let bits = [1, 2, 4, 3, 5, 6][index % 6];
+        RGB8::new(205 * (bits & 1), 205 * (bits >> 1 & 1), 205 * (bits >> 2))
+    };
+    let chart = |spaces: &[Space]| {
+        let curves: Vec<Vec<(f32, f32)>> = spaces
+            .iter()
+            .map(|space| {
+                let eta = space.spectrum.root_mean_square();
+                points(space)
+                    .into_iter()
+                    .map(|(x, y)| (x as f32, (y / eta).log10() as f32))
+                    .collect()
+            })
+            .collect();
+        let heights = || curves.iter().flatten().map(|point| point.1);
+        let (low, high) = (heights().fold(-0.3, f32::min), heights().fold(0.3, f32::max));
+        let shapes: Vec<_> = curves.iter().map(|curve| textplots::Shape::Lines(curve)).collect();
+        let mut chart =
+            Chart::new_with_y_range(140, 40, 1.0, spaces[0].dim.max(2) as f32, low, high);
+        let mut chart = chart
+            .x_label_format(LabelFormat::Custom(Box::new(|x| format!("{x:.0}"))))
+            .y_label_format(LabelFormat::Custom(Box::new(|y| format!("{:.3}", 10_f32.powf(y)))));
+        let mut legend = String::new();
+        for (index, (shape, space)) in shapes.iter().zip(spaces).enumerate() {
+            let colour @ RGB8 { r, g, b } = terminal_colour(index);
+            chart = chart.linecolorplot(shape, colour);
+            legend += &format!("  \x1b[38;2;{r};{g};{b}m━\x1b[0m {}", space.pipeline);
+        }
+        chart.axis();
+        chart.figures();
+        format!("{}: σ/η by direction, log scale{legend}\n{chart}\n", spaces[0].file)
+    };
+    report.spaces.chunk_by(|a, b| a.file == b.file).map(chart).collect()
+}
+
+/// Each non-zero singular value, with its position from 1.
+fn points(space: &Space) -> Vec<(f64, f64)> {
+    let values = space.spectrum.values().iter().copied().take_while(|&value| value > 0.0);
+    (1..).map(f64::from).zip(values).collect()
+}
+
+/// A file's name without its folder, unless another file shares it.
+fn short_name<'a>(space: &'a Space, report: &Report) -> &'a str {
+    let base = |file: &'a str| file.rsplit('/').next().unwrap_or(file);
+    let name = base(&space.file);
+    let clashes =
+        |other: &Space| other.file != space.file && other.file.rsplit('/').next() == Some(name);
+    if report.spaces.iter().any(clashes) { &space.file } else { name }
 }
 
 fn colour(index: usize) -> String {
@@ -78,22 +128,19 @@ fn literal(text: &str) -> String {
     text.replace('$', "\\$")
 }
 
-fn spectra(report: &Report, with_caps: bool) -> (Vec<Plot>, Layout) {
+fn spectra(report: &Report) -> (Vec<Plot>, Layout) {
     let mut plots = Vec::new();
     for (index, space) in report.spaces.iter().enumerate() {
-        let values = space.spectrum.values().iter().copied().take_while(|&value| value > 0.0);
-        let points: Vec<(f64, f64)> = (1..).map(f64::from).zip(values).collect();
+        let points = points(space);
         if points.is_empty() {
             continue;
         }
         let line = LinePlot::new().with_color(colour(index));
-        let label = literal(&format!("{}, {}", space.file, space.pipeline));
+        let label = literal(&format!("{}, {}", short_name(space, report), space.pipeline));
         plots.push(Plot::Line(line.with_data(points).with_legend(label)));
-        if with_caps {
-            let cap = [(1.0, space.cap()), (space.dim as f64, space.cap())];
-            let line = LinePlot::new().with_color(colour(index)).with_stroke_width(1.0);
-            plots.push(Plot::Line(line.with_data(cap).with_dashed()));
-        }
+        let cap = [(1.0, space.cap()), (space.dim as f64, space.cap())];
+        let line = LinePlot::new().with_color(colour(index)).with_stroke_width(1.0);
+        plots.push(Plot::Line(line.with_data(cap).with_dashed()));
     }
     let widest = report.spaces.iter().map(|space| space.dim).max().unwrap_or(1);
     let layout = Layout::auto_from_plots(&plots)
@@ -105,7 +152,11 @@ fn spectra(report: &Report, with_caps: bool) -> (Vec<Plot>, Layout) {
 
 fn condition_bars(report: &Report) -> (Vec<Plot>, Layout) {
     let bar = |space: &Space| {
-        (space.file.clone(), space.pipeline.clone(), space.effective_condition_number)
+        (
+            short_name(space, report).to_owned(),
+            space.pipeline.clone(),
+            space.effective_condition_number,
+        )
     };
     bars("Effective condition number", report.spaces.iter().map(bar).collect())
 }
@@ -117,7 +168,11 @@ fn pair_bars(
 ) -> (Vec<Plot>, Layout) {
     let bar = |pair: &Pair| {
         let (a, b) = (&report.spaces[pair.a], &report.spaces[pair.b]);
-        (format!("{} – {}", a.file, b.file), a.pipeline.clone(), value(pair))
+        (
+            format!("{} – {}", short_name(a, report), short_name(b, report)),
+            a.pipeline.clone(),
+            value(pair),
+        )
     };
     bars(title, report.pairs.iter().map(bar).collect())
 }

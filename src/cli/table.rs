@@ -41,7 +41,7 @@ impl ReportArgs {
         let text = if self.json {
             json(result)?
         } else if self.csv {
-            csv(&tables.collect::<Vec<_>>())?
+            csv(&tables.collect::<Vec<_>>(), b',')?
         } else {
             tables.map(|table| table.render(self.markdown)).collect::<Vec<_>>().join("\n")
         };
@@ -142,6 +142,10 @@ impl FromIterator<Row> for Table {
 }
 
 impl Table {
+    pub fn delimited(&self, separator: u8) -> Result<String> {
+        if self.rows.is_empty() { Ok(String::new()) } else { csv(&[self], separator) }
+    }
+
     pub fn render(&self, markdown: bool) -> String {
         let Some(first) = self.rows.first() else { return String::new() };
         let mut table = comfy_table::Table::new();
@@ -163,7 +167,7 @@ impl Table {
 }
 
 /// CSV holds one table, so several share one header, each leaving the others' columns empty.
-fn csv(tables: &[&Table]) -> Result<String> {
+fn csv(tables: &[&Table], separator: u8) -> Result<String> {
     let rows = || tables.iter().flat_map(|table| &table.rows);
     let mut names = Vec::new();
     for (name, _) in rows().flatten() {
@@ -171,7 +175,7 @@ fn csv(tables: &[&Table]) -> Result<String> {
             names.push(*name);
         }
     }
-    let mut writer = csv::Writer::from_writer(Vec::new());
+    let mut writer = csv::WriterBuilder::new().delimiter(separator).from_writer(Vec::new());
     writer.write_record(&names)?;
     for row in rows() {
         let cell =

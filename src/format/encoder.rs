@@ -72,8 +72,8 @@ impl Encoder {
             }
             out.push(b'\n');
         }
-        if let Some(words) = words.filter(|_| first_row == 0 && self.format == Format::Glove) {
-            self.check_start(&out, batch.dim(), words.word(0))?;
+        if first_row == 0 && matches!(self.format, Format::Glove | Format::Word2vec) {
+            self.check_start(batch, &out)?;
         }
         Ok(out)
     }
@@ -109,17 +109,23 @@ impl Encoder {
         if holds && word.len() <= MAX_WORD { Ok(()) } else { Err(self.refusal(word)) }
     }
 
-    /// With no header, the first rows must not make the file look like something else.
-    fn check_start(self, bytes: &[u8], dim: usize, first_word: &[u8]) -> Result<(), String> {
-        let source = Source::new(String::new(), Cursor::new(bytes.to_vec())).unpacked();
+    /// These formats have no mark of their own, so odd first rows can pass for another one.
+    fn check_start(self, batch: &Embeddings, bytes: &[u8]) -> Result<(), String> {
+        let shape = Shape { rows: None, dim: batch.dim(), has_words: true };
+        let start = [&self.header(batch.rows(), shape), bytes].concat();
+        let has_mark = starts_with_mark(&start);
+        let source = Source::new(String::new(), Cursor::new(start)).unpacked();
         let opened =
             source.and_then(|source| recognize::open(source, &ReadOptions::default(), &Silent));
-        let is_same = opened.is_ok_and(|opened| (opened.format, opened.dim) == (self.format, dim));
-        if is_same && !starts_with_mark(first_word) {
-            Ok(())
-        } else {
-            Err(self.refusal(first_word))
+        if !has_mark
+            && opened.is_ok_and(|opened| (opened.format, opened.dim) == (self.format, shape.dim))
+        {
+            return Ok(());
         }
+        Err(format!(
+            "as {}, the first rows would pass for another format, and not read back unchanged",
+            self.format
+        ))
     }
 
     fn refusal(self, word: &[u8]) -> String {

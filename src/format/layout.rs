@@ -73,11 +73,7 @@ impl Sample {
     pub fn is_binary_after(&self, header: Line) -> bool {
         let lines: Vec<_> =
             self.lines().into_iter().filter(|line| line.start > header.start).collect();
-        let is_row = |line: &&Line| {
-            let last = words(line.text).skip(1).last();
-            last.is_some_and(is_number)
-                && !line.text.rsplit(|&byte| byte == b' ').take(2).any(has_control)
-        };
+        let is_row = |line: &&Line| words(line.text).skip(1).last().is_some_and(is_number);
         let body = &self.bytes[header.next..];
         2 * lines.iter().filter(is_row).count() < lines.len()
             && (has_control(body) || str::from_utf8(body).is_err())
@@ -109,6 +105,10 @@ pub(super) fn words(line: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
 
 /// The two counts of an `N D` line. One too large to hold is `usize::MAX`.
 pub(super) fn shape_in(line: &[u8]) -> Option<(usize, usize)> {
+    // The column names of a two-column table.
+    if line.trim_ascii() == b"0\t1" {
+        return None;
+    }
     let mut counts = words(line.trim_ascii_end()).map(|field| {
         let digits =
             str::from_utf8(field).ok().filter(|text| text.bytes().all(|b| b.is_ascii_digit()));

@@ -1,7 +1,8 @@
 //! Decimal text to `f32`, rounded exactly as `str::parse` rounds it.
 //!
 //! Nearly every number in an embedding file is a sign, one digit, a point and some decimals.
-//! Those are read eight digits at a time, inside a `u64`; the rest go to `fast_float2`.
+//! Those are read in groups, eight digits to a `u64`, in short loops that vectorize. The rest go
+//! to `fast_float2`.
 
 use wide::u8x16;
 
@@ -10,6 +11,10 @@ use crate::linalg::rows::vectorized;
 
 /// Spare bytes that must follow a line, so that wide loads need no special case at its end.
 pub(super) const PADDING: usize = 96;
+
+/// Numbers that are read together.
+const GROUP: usize = 64;
+const TWO_TO_52: f64 = (1_u64 << 52) as f64;
 
 const fn repeat(byte: u8) -> u64 {
     u64::from_ne_bytes([byte; 8])
@@ -49,40 +54,116 @@ pub(super) fn parse_fields<'a>(
     Ok(())
 }
 
-vectorized! {
-    /// The fast path: fills `row` if `padded[..length]` is just that many finite numbers with
-    /// one `separator` between each two. `PADDING` more bytes must follow.
-    pub(super) fn parse_clean(padded: &[u8], length: usize, separator: u8, point: u8, row: &mut [f32]) -> bool {
-        let mut slots = row.iter_mut();
-        let mut start = 0;
-        // Finding all separators first lets the processor work on several numbers at once.
-        for base in (0..=length).step_by(64) {
-            let mut ends = positions_of(separator, &padded[base..base + 64]);
-            if length - base < 64 {
-                let line_end = 1 << (length - base);
-                ends = ends & (line_end - 1) | line_end;
-            }
-            while ends != 0 {
-                let end = base + ends.trailing_zeros() as usize;
-                ends &= ends - 1;
-                let Some(slot) = slots.next() else { return false };
-                let text = padded[start..start + 32].try_into().expect("32 bytes");
-                if let Some(value) = plain_decimal(text, end - start, point) {
-                    *slot = value;
-                } else if !other_finite(&padded[start..end], point, slot) {
-                    return false;
-                }
-                start = end + 1;
+/// The fast path: fills `row` if `padded[..length]` is just that many finite numbers with one
+/// `separator` between each two. `PADDING` more bytes must follow.
+pub(super) fn parse_clean(
+    padded: &[u8],
+    length: usize,
+    separator: u8,
+    point: u8,
+    row: &mut [f32],
+) -> bool {
+    // Where each field starts, and where one more would.
+    let mut starts = [0; GROUP + 72];
+    let (mut scanned, mut found) = (0, 0);
+    for values in row.chunks_mut(GROUP) {
+        (scanned, found) = find_fields(padded, length, separator, (scanned, found), &mut starts);
+        if found < values.len() {
+            return false;
+        }
+        let mut left = plain_decimals(padded, &starts, point, values);
+        while left != 0 {
+            let index = left.trailing_zeros() as usize;
+            left &= left - 1;
+            match number(&padded[starts[index] as usize..starts[index + 1] as usize - 1], point) {
+                Some(value) if value.is_finite() => values[index] = value,
+                _ => return false,
             }
         }
-        slots.next().is_none()
+        starts.copy_within(values.len()..=found, 0);
+        found -= values.len();
     }
+    found == 0 && scanned > length
 }
 
-#[cold]
-fn other_finite(field: &[u8], point: u8, slot: &mut f32) -> bool {
-    *slot = number(field, point).unwrap_or(f32::NAN);
-    slot.is_finite()
+vectorized! {
+    /// Scans on, 64 bytes at a time, until a group of fields is found or the line ends.
+    fn find_fields(
+        padded: &[u8],
+        length: usize,
+        separator: u8,
+        (mut scanned, mut found): (usize, usize),
+        starts: &mut [u32; GROUP + 72],
+    ) -> (usize, usize) {
+        while found < GROUP && scanned <= length {
+            let mut ends = positions_of(separator, &padded[scanned..scanned + 64]);
+            if length - scanned < 64 {
+                let line_end = 1 << (length - scanned);
+                ends = ends & (line_end - 1) | line_end;
+            }
+            let count = ends.count_ones() as usize;
+            // Ten at a time, spare ones too, since a loop of varying length is mispredicted.
+            for ten in starts[found + 1..].as_chunks_mut::<10>().0.iter_mut().take(count.div_ceil(10)) {
+                for start in ten {
+                    *start = scanned as u32 + ends.trailing_zeros() + 1;
+                    ends &= ends.wrapping_sub(1);
+                }
+            }
+            (scanned, found) = (scanned + 64, found + count);
+        }
+        (scanned, found)
+    }
+
+    /// Reads the fields of the form `[-]d.ddd…`, and returns a bit for each other one.
+    fn plain_decimals(padded: &[u8], starts: &[u32; GROUP + 72], point: u8, values: &mut [f32]) -> u64 {
+        let count = values.len().min(GROUP);
+        let (mut signs, mut lengths) = ([0; GROUP], [0; GROUP]);
+        let mut words = [[0; GROUP]; 3];
+        for index in 0..count {
+            let text = &padded[starts[index] as usize..][..32];
+            let sign = usize::from(text[0] == b'-');
+            for (word, bytes) in words.iter_mut().zip(text[sign..sign + 24].as_chunks().0) {
+                word[index] = u64::from_le_bytes(*bytes);
+            }
+            signs[index] = sign as u32;
+        }
+        for index in 0..count {
+            lengths[index] = starts[index + 1].wrapping_sub(starts[index] + 1 + signs[index]);
+        }
+        let longest = lengths.iter().copied().fold(0, u32::max);
+
+        // Each word's eight digits as a number. The units digit moves onto the point first.
+        let mut wrong = [0; GROUP];
+        for index in 0..count {
+            let word = words[0][index];
+            wrong[index] = (word >> 8 & 0xff) ^ u64::from(point);
+            words[0][index] = word & !0xffff | (word & 0xff) << 8 | u64::from(b'0');
+        }
+        let mut sums = [0.0; GROUP];
+        for (number, unit) in [1e-6, 1e-14, 1e-22].into_iter().enumerate().take(longest.div_ceil(8) as usize) {
+            for index in 0..count {
+                let bits = 8 * u64::from(lengths[index].saturating_sub(8 * number as u32).min(8));
+                let digits = (words[number][index] ^ repeat(b'0')) & !u64::MAX.unbounded_shl(bits as u32);
+                wrong[index] |= (digits.wrapping_add(repeat(0x76)) | digits) & repeat(0x80);
+                words[number][index] = eight_digits(digits);
+            }
+            for index in 0..count {
+                // A whole number in the low bits of 2⁵² is that much more than 2⁵².
+                sums[index] += (f64::from_bits(words[number][index] | TWO_TO_52.to_bits()) - TWO_TO_52) * unit;
+            }
+        }
+
+        let mut others = 0;
+        for index in 0..count {
+            // A sum is off by a few units in its last place. That can change the f32 only if it
+            // is as close to the midpoint of two.
+            let near_midpoint = (sums[index].to_bits() as u32 & ((1 << 29) - 1)).wrapping_sub((1 << 28) - 16) <= 32;
+            let is_other = near_midpoint | (wrong[index] != 0) | (lengths[index].wrapping_sub(2) > 22);
+            others |= u64::from(is_other) << index;
+            values[index] = f32::from_bits((sums[index] as f32).to_bits() | signs[index] << 31);
+        }
+        others
+    }
 }
 
 /// One bit for each of 64 bytes.
@@ -95,50 +176,12 @@ fn positions_of(byte: u8, bytes: &[u8]) -> u64 {
     })
 }
 
-/// `[-]d.ddd…` with up to 22 decimals.
-#[inline(always)]
-fn plain_decimal(text: &[u8; 32], length: usize, point: u8) -> Option<f32> {
-    let sign = usize::from(text[0] == b'-');
-    let length = length.wrapping_sub(sign);
-    // Up to eight characters from `start` on, as digit values, padded with zeros.
-    let digits = |start: usize| {
-        let bytes = text[sign + start..][..8].try_into().expect("8 bytes");
-        (u64::from_le_bytes(bytes) ^ repeat(b'0')) & u64::MAX >> (64 - 8 * (length - start).min(8))
-    };
-    if text[sign + 1] != point || !(2..=24).contains(&length) {
-        return None;
-    }
-    // The units digit moves onto the point, which leaves the value in millionths.
-    let first = digits(0);
-    let millionths = eight_digits(first & !0xffff | (first & 0xff) << 8)?;
-    let magnitude = if length <= 8 {
-        // Both operands are exact, so the quotient is correctly rounded.
-        millionths as f32 / 1e6
-    } else {
-        let mut value = f64::from(millionths) * 1e-6 + f64::from(eight_digits(digits(8))?) * 1e-14;
-        if length > 16 {
-            value += f64::from(eight_digits(digits(16))?) * 1e-22;
-        }
-        // `value` is off by a few units in its last place. That can change the f32 only if it
-        // is as close to the midpoint of two.
-        let dropped_bits = value.to_bits() & ((1 << 29) - 1);
-        if dropped_bits.abs_diff(1 << 28) <= 16 {
-            return None;
-        }
-        value as f32
-    };
-    Some(f32::from_bits(magnitude.to_bits() | (sign as u32) << 31))
-}
-
 /// The number that eight digit values spell, the first in the lowest byte.
 #[inline(always)]
-fn eight_digits(digits: u64) -> Option<i32> {
-    if (digits.wrapping_add(repeat(0x76)) | digits) & repeat(0x80) != 0 {
-        return None;
-    }
-    let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
-    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
-    Some((fours.wrapping_mul(10_000 << 32 | 1) >> 32) as i32)
+fn eight_digits(digits: u64) -> u64 {
+    let pairs = digits.wrapping_mul(10).wrapping_add(digits >> 8) & 0x00ff_00ff_00ff_00ff;
+    let four = |pairs: u64| (pairs & 0xff) * 100 + (pairs >> 16 & 0xff);
+    four(pairs) * 10_000 + four(pairs >> 32)
 }
 
 #[cfg(test)]

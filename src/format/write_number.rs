@@ -101,7 +101,7 @@ vectorized! {
         }
         spell(values, &scaled, separator, digits, |value, last_non_zero| {
             // Smaller values need more decimals, and a power of two has a closer neighbour below.
-            let covered = (1e-5..10.0).contains(&value.abs()) & (value.to_bits() << 9 != 0);
+            let covered = (2e-5..10.0).contains(&value.abs()) & (value.to_bits() << 9 != 0);
             select(covered, last_non_zero.max(1), 0)
         });
     }
@@ -140,7 +140,8 @@ fn spell(
             ((scaled[index] - (unit - 1.0) / 2.0) * (1.0 / unit) + 1.5 * ROUNDER).to_bits() as u32
         };
         (leading[0][index], leading[1][index]) = (above(1e12), above(1e8));
-        (leading[2][index], leading[3][index]) = (above(1e4), (scaled[index] + ROUNDER).to_bits() as u32);
+        (leading[2][index], leading[3][index]) =
+            (above(1e4), (scaled[index] + ROUNDER).to_bits() as u32);
     }
     for index in 0..count {
         let mut last_non_zero = 0;

@@ -29,6 +29,11 @@ impl Svd {
 
 /// The orthogonal factor U Vᵀ of a matrix: the rotation or reflection nearest to it.
 pub(crate) fn polar(matrix: &ArrayRef2<f64>) -> Result<Array2<f64>> {
+    // M (MᵀM)^(−1/2) takes half the time of an SVD, and is as good unless M is nearly singular.
+    let gram = Eigen::of(&product(&matrix.t(), matrix))?;
+    if gram.values.iter().all(|&value| value > 1e-7 * gram.values[0]) {
+        return Ok(product(matrix, &gram.map(|value| value.sqrt().recip())));
+    }
     let Svd { u, v, .. } = Svd::of(matrix)?;
     Ok(product(&u, &v.t()))
 }

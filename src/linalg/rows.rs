@@ -4,7 +4,7 @@
 
 use std::ops::Add;
 
-use ndarray::{ArrayRef, Dimension};
+use ndarray::{Array2, ArrayRef, ArrayRef2, Dimension};
 
 /// Compiles functions for the baseline and for wider vectors, and dispatches at run time.
 macro_rules! vectorized {
@@ -23,6 +23,24 @@ pub(crate) fn flat<T, D: Dimension>(array: &ArrayRef<T, D>) -> &[T] {
 /// The values of a row-major array, for writing.
 pub(crate) fn flat_mut<T, D: Dimension>(array: &mut ArrayRef<T, D>) -> &mut [T] {
     array.as_slice_mut().expect("arrays are kept row-major")
+}
+
+/// A row-major copy of the listed rows.
+pub(crate) fn gather(matrix: &ArrayRef2<f32>, rows: &[usize]) -> Array2<f32> {
+    let (all, dim) = (flat(matrix), matrix.ncols());
+    let mut values = Vec::with_capacity(rows.len() * dim);
+    rows.iter().for_each(|row| values.extend_from_slice(&all[row * dim..][..dim]));
+    Array2::from_shape_vec((rows.len(), dim), values).expect("whole rows")
+}
+
+/// Asks for a row to be brought into the cache, ahead of its use.
+pub(crate) fn prefetch(row: &[f32]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in row.chunks(16) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 has the instruction, and it accesses no memory.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().cast()) };
+    }
 }
 
 /// Σ term(aᵢ, bᵢ), in `LANES` independent sums so that it vectorizes.

@@ -1,0 +1,61 @@
+//! `cca`: canonical correlation analysis (Faruqui and Dyer 2014), as Glavaš et al. (2019) run it.
+//!
+//! With U S Vᵀ the SVD of the whitened cross moment, the outputs are X U and Y V. Unlike textbook
+//! CCA they are not whitened, which is the form behind the published scores.
+
+use ndarray::{Array2, ArrayRef2};
+
+use super::{Alignment, Problem, procrustes::shortage};
+use crate::{
+    Error, Lexicon, Result,
+    linalg::{Eigen, Svd, cross_product, product},
+    transform::widen,
+};
+
+pub(super) fn align(problem: &Problem, lexicon: &Lexicon) -> Result<Alignment> {
+    require_enough_words(problem, lexicon)?;
+    let (x, y) = problem.sides("None")?;
+    let Canonical { svd, .. } =
+        Canonical::new(&x.rows(&lexicon.sources())?, &y.rows(&lexicon.targets())?)?;
+    Ok(problem.solved(x.mapped(&svd.u), y.mapped(&svd.v)))
+}
+
+/// Whitening needs at least as many words as dimensions.
+pub(super) fn require_enough_words(problem: &Problem, lexicon: &Lexicon) -> Result<()> {
+    let advice =
+        "which is too few for this method\n  -m self-learning suits a dictionary this small";
+    shortage(problem, lexicon)
+        .map_or(Ok(()), |shortage| Err(Error::Invalid(format!("{shortage}, {advice}"))))
+}
+
+/// The SVD of (AᵀA)^(−1/2) AᵀB (BᵀB)^(−1/2), and each side's whitening.
+pub(super) struct Canonical {
+    pub svd: Svd,
+    pub source: Whitening,
+    pub target: Whitening,
+}
+
+impl Canonical {
+    pub fn new(a: &ArrayRef2<f32>, b: &ArrayRef2<f32>) -> Result<Self> {
+        let (a, b) = (widen(a), widen(b));
+        let (source, target) = (Whitening::new(&a)?, Whitening::new(&b)?);
+        let whitened =
+            product(&product(&source.power(-0.5), &cross_product(&a, &b)?), &target.power(-0.5));
+        Ok(Self { svd: Svd::of(&whitened)?, source, target })
+    }
+}
+
+/// Powers of AᵀA.
+pub(super) struct Whitening(Eigen);
+
+impl Whitening {
+    pub fn new(a: &ArrayRef2<f64>) -> Result<Self> {
+        Eigen::of(&cross_product(a, a)?).map(Self)
+    }
+
+    /// Directions that the rows lack, as after `PR`, get weight 0 and not an inverse of noise.
+    pub fn power(&self, exponent: f64) -> Array2<f64> {
+        let floor = 1e-10 * self.0.values[0];
+        self.0.map(|value| if value > floor { value.powf(exponent) } else { 0.0 })
+    }
+}

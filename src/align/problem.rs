@@ -1,0 +1,158 @@
+//! What every aligner is given, and the chores that they share.
+
+use std::{cell::RefCell, num::NonZeroUsize, time::Instant};
+
+use ndarray::{Array2, ArrayRef2};
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+
+use super::{Alignment, Effort, Settings};
+use crate::{
+    Batches, Embeddings, Lexicon, Pipeline, Progress, Recipe, Resources, Result, Transform,
+    linalg::{cross_product, polar},
+    transform::{Step, widen},
+};
+
+/// The preprocessing of VecMap, and of the methods that follow it.
+pub(super) const UNIT_CENTER_UNIT: &str = "L+C+L";
+
+pub(super) struct Problem<'a> {
+    pub source: &'a Embeddings,
+    pub target: &'a Embeddings,
+    pub settings: &'a Settings,
+    pub progress: &'a dyn Progress,
+    started: Instant,
+    effort: RefCell<Vec<Effort>>,
+}
+
+impl<'a> Problem<'a> {
+    pub fn new(
+        source: &'a Embeddings,
+        target: &'a Embeddings,
+        settings: &'a Settings,
+        progress: &'a dyn Progress,
+    ) -> Self {
+        Self {
+            source,
+            target,
+            settings,
+            progress,
+            started: Instant::now(),
+            effort: RefCell::default(),
+        }
+    }
+
+    /// Both sides under a method's own preprocessing.
+    pub fn sides(&self, pipeline: &str) -> Result<(Side<'a>, Side<'a>)> {
+        let recipe = Recipe::from(pipeline.parse::<Pipeline>()?);
+        let side = |embeddings: &'a Embeddings| {
+            let transform = match recipe.pipeline == Pipeline::none() {
+                true => Transform::identity(embeddings.dim()),
+                false => recipe.fit(embeddings.into(), &Resources::default())?.transform,
+            };
+            Ok(Side { embeddings, transform })
+        };
+        Ok((side(self.source)?, side(self.target)?))
+    }
+
+    pub fn search_rows(&self, default: usize) -> usize {
+        self.settings.search_rows.map_or(default, NonZeroUsize::get)
+    }
+
+    pub fn steps(&self, default: usize) -> usize {
+        self.settings.steps.map_or(default, NonZeroUsize::get)
+    }
+
+    pub fn random(&self) -> ChaCha8Rng {
+        ChaCha8Rng::seed_from_u64(self.settings.seed)
+    }
+
+    pub fn is_out_of_time(&self) -> bool {
+        self.settings.time_limit.is_some_and(|limit| self.started.elapsed() >= limit)
+    }
+
+    /// Calls `step` until it says to stop, it has run `most` times, or the time is up. Shows the
+    /// objective that each step returns, and records the effort.
+    pub fn iterate(
+        &self,
+        task: &str,
+        rows: usize,
+        most: usize,
+        mut step: impl FnMut(usize) -> Result<Outcome>,
+    ) -> Result<()> {
+        self.progress.begin(task, Some(most).filter(|&most| most < usize::MAX));
+        let started = Instant::now();
+        let (mut steps, mut last) = (0, Outcome { objective: f64::NAN, is_done: false });
+        while steps < most && !last.is_done && (steps == 0 || !self.is_out_of_time()) {
+            last = step(steps)?;
+            steps += 1;
+            self.progress.status(&format!("objective {:.5} on {rows} rows", last.objective));
+            self.progress.advance(1);
+        }
+        self.effort.borrow_mut().push(Effort {
+            rows,
+            steps,
+            time: started.elapsed(),
+            objective: last.objective,
+        });
+        Ok(())
+    }
+
+    pub fn solved(&self, source: Transform, target: Transform) -> Alignment {
+        Alignment { source, target, effort: self.effort() }
+    }
+
+    /// Closes the record of steps.
+    pub fn effort(&self) -> Vec<Effort> {
+        if self.is_out_of_time() {
+            self.progress.note("the time limit was reached, so this is the best map so far");
+        }
+        self.effort.take()
+    }
+}
+
+/// What one step of an iteration came to.
+pub(super) struct Outcome {
+    pub objective: f64,
+    pub is_done: bool,
+}
+
+/// One side's rows, preprocessed only as they are asked for.
+pub(super) struct Side<'a> {
+    embeddings: &'a Embeddings,
+    pub transform: Transform,
+}
+
+impl Side<'_> {
+    pub fn len(&self) -> usize {
+        self.embeddings.rows()
+    }
+
+    /// The first `count` rows, or all of them.
+    pub fn head(&self, count: usize) -> Result<Array2<f32>> {
+        let rows = Batches::from(self.embeddings).take(NonZeroUsize::new(count)).without_words();
+        Ok(self.transform.stream(rows)?.collect()?.vectors)
+    }
+
+    pub fn rows(&self, rows: &[usize]) -> Result<Array2<f32>> {
+        Ok(self.transform.apply(&self.embeddings.select(rows))?.vectors)
+    }
+
+    /// The rotation that best carries a dictionary's rows of this side onto those of `target`.
+    /// The products are f64, since the rows may have any scale.
+    pub fn procrustes(&self, target: &Self, lexicon: &Lexicon) -> Result<Array2<f64>> {
+        const PAIRS_AT_ONCE: usize = 1 << 14;
+        let mut sum = Array2::zeros((self.transform.output_dim(), target.transform.output_dim()));
+        for (from, to) in
+            lexicon.sources().chunks(PAIRS_AT_ONCE).zip(lexicon.targets().chunks(PAIRS_AT_ONCE))
+        {
+            sum += &cross_product(&widen(&self.rows(from)?), &widen(&target.rows(to)?))?;
+        }
+        polar(&sum)
+    }
+
+    /// The preprocessing, followed by a linear map.
+    pub fn mapped(self, matrix: &ArrayRef2<f64>) -> Transform {
+        self.transform.with([Step::linear(matrix)])
+    }
+}

@@ -1,0 +1,150 @@
+//! SCOT (Demetci et al. 2020): aligns two bare matrices of any widths by the shapes of their
+//! neighbour graphs, with entropic Gromov-Wasserstein transport.
+//!
+//! It moves each source row to the mean of the target rows that it is coupled with. There is no
+//! transform, so new rows cannot be mapped.
+
+use std::{collections::VecDeque, num::NonZeroUsize};
+
+use ndarray::{Array1, Array2, ArrayRef2, Axis};
+
+use super::{
+    Effort, Settings,
+    problem::{Outcome, Problem},
+    sinkhorn::Sinkhorn,
+    unsupervised::unit_rows,
+};
+use crate::{
+    Embeddings, Progress, Result,
+    display::thousands,
+    error::require,
+    linalg::{par_product, product},
+    neighbors::Index,
+    parallel,
+    transform::{narrow, widen},
+};
+
+/// The most rows a side: memory is quadratic in them, and time cubic.
+pub const MAX_ROWS: usize = 5_000;
+/// The weight of the entropy, unless another is given.
+pub const DEFAULT_EPSILON: f64 = 1e-3;
+const MAX_STEPS: usize = 1_000;
+/// A step that changes the plan by less than this share of it is the last.
+const SETTLED: f64 = 1e-4;
+
+/// Both sides in the target's space.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Coupled {
+    /// The source rows, moved among the target's.
+    pub source: Embeddings,
+    /// The target rows, scaled to length 1.
+    pub target: Embeddings,
+    /// The Gromov-Wasserstein value: how much the coupling distorts distances.
+    pub distortion: f64,
+    /// That of a coupling that knows nothing.
+    pub chance_distortion: f64,
+    /// The steps taken.
+    pub effort: Vec<Effort>,
+}
+
+impl Coupled {
+    /// Whether the coupling removes at least half of the distortion that chance has.
+    pub fn worked(&self) -> bool {
+        self.distortion < 0.5 * self.chance_distortion
+    }
+}
+
+/// Refuses a side that is too large. Callers may ask before they load one.
+pub fn check_rows(rows: usize) -> Result<()> {
+    require!(
+        rows <= MAX_ROWS,
+        "scot takes at most {} rows a side, since its memory grows with their square\n  \
+         cut the input with --max-vocab, or use -m self-learning for words",
+        thousands(MAX_ROWS)
+    );
+    Ok(())
+}
+
+/// Couples the rows. `neighbors` defaults to a fifth of the smaller side, and at most 50.
+pub fn align(
+    source: &Embeddings,
+    target: &Embeddings,
+    neighbors: Option<NonZeroUsize>,
+    epsilon: f64,
+    settings: &Settings,
+    progress: &dyn Progress,
+) -> Result<Coupled> {
+    let (rows, columns) = (source.rows(), target.rows());
+    check_rows(rows.max(columns))?;
+    let fewest = rows.min(columns);
+    let k = neighbors.map_or((fewest / 5).clamp(2, 50), NonZeroUsize::get);
+    require!(
+        (2..fewest).contains(&k),
+        "scot needs at least 2 neighbours and more rows than that, but has {k} and {fewest}"
+    );
+    require!(
+        source.dim().min(target.dim()) > 2,
+        "scot links rows by correlation, which needs 3 or more dimensions"
+    );
+    let target = target.clone().into_unit()?;
+    let (from, to) = (hop_distances(&source.vectors, k)?, hop_distances(&target.vectors, k)?);
+    let mean_squares =
+        |distances: &Array2<f64>| distances.pow2().sum_axis(Axis(1)) / distances.nrows() as f64;
+    let constant = mean_squares(&from).insert_axis(Axis(1)) + mean_squares(&to);
+    let distortions =
+        |plan: &Array2<f64>| Ok(par_product(&par_product(&from, plan)?, &to)? * -2.0 + &constant);
+
+    let mut plan = Array2::from_elem((rows, columns), 1.0 / (rows * columns) as f64);
+    let mut local: Array2<f64> = distortions(&plan)?;
+    let (chance_distortion, mut potentials) = ((&local * &plan).sum(), Array1::zeros(columns));
+    let mut distortion = chance_distortion;
+    let problem = Problem::new(source, &target, settings, progress);
+    problem.iterate("scot", rows, problem.steps(MAX_STEPS), |_| {
+        let next = Sinkhorn { epsilon, mass: 1.0, tolerance: 1e-9 }
+            .plan_from(&local * 2.0, &mut potentials)?;
+        let change = ((&next - &plan).pow2().sum() / plan.pow2().sum()).sqrt();
+        (local, plan) = (distortions(&next)?, next);
+        distortion = (&local * &plan).sum();
+        Ok(Outcome { objective: distortion, is_done: change <= SETTLED })
+    })?;
+    let moved = narrow(&(product(&plan, &widen(&target.vectors)) * rows as f64));
+    let (source, effort) = (Embeddings::new(source.words.clone(), moved)?, problem.effort());
+    Ok(Coupled { source, target, distortion, chance_distortion, effort })
+}
+
+/// Hop counts in the graph that links each row to its `k` most correlated rows, itself among
+/// them, divided by the largest. Rows with no path between them are the farthest apart.
+fn hop_distances(rows: &ArrayRef2<f32>, k: usize) -> Result<Array2<f64>> {
+    let count = rows.nrows();
+    let mut standard = widen(rows);
+    standard -= &(standard.sum_axis(Axis(1)) / rows.ncols() as f64).insert_axis(Axis(1));
+    unit_rows(&mut standard);
+    let standard = narrow(&standard);
+    let mut links = vec![Vec::new(); count];
+    for (row, nearest) in
+        Index::new(standard.view())?.search().top(&standard, k)?.iter().enumerate()
+    {
+        for other in nearest {
+            links[row].push(other.row);
+            links[other.row].push(row);
+        }
+    }
+    let hops = parallel::map(0..count, |start| {
+        let (mut hops, mut queue) = (vec![None; count], VecDeque::from([(start, 0_u32)]));
+        hops[start] = Some(0);
+        while let Some((row, distance)) = queue.pop_front() {
+            for &next in &links[row] {
+                if hops[next].is_none() {
+                    hops[next] = Some(distance + 1);
+                    queue.push_back((next, distance + 1));
+                }
+            }
+        }
+        Ok(hops)
+    })?;
+    let farthest = f64::from(hops.iter().flatten().flatten().copied().max().unwrap_or(0).max(1));
+    Ok(Array2::from_shape_fn((count, count), |(i, j)| {
+        hops[i][j].map_or(1.0, |hops| f64::from(hops) / farthest)
+    }))
+}

@@ -1,0 +1,105 @@
+//! What `align` says of its results.
+
+use anyhow::Result;
+use serde::Serialize;
+use specnorm::{
+    Progress, Recipe,
+    align::Effort,
+    display::{counted, thousands},
+    eval::Bli,
+    study::{Diagnosis, QUICK_TARGETS},
+};
+
+use crate::cli::{Console, eval::bli_table, table::json};
+
+/// A held-out MAP below this is little better than chance.
+const POOR_MAP: f64 = 0.05;
+
+/// One source's alignment.
+#[derive(Serialize)]
+pub struct Aligned {
+    pub source: String,
+    pub target: String,
+    pub method: &'static str,
+    pub recipe: Recipe,
+    pub rate: Option<f64>,
+    #[serde(flatten)]
+    pub scores: Option<Bli>,
+    #[serde(flatten)]
+    pub diagnosis: Diagnosis,
+}
+
+pub fn render(results: &[Aligned], as_json: bool, console: &Console) -> Result<String> {
+    for result in results.iter().filter(|result| result.diagnosis.verdict.is_none()) {
+        if result.diagnosis.held_out.as_ref().is_some_and(|score| score.map < POOR_MAP) {
+            let advice = "the dictionary may be too small, or not be for these files; -m self-learning needs few pairs";
+            console.note(&format!(
+                "{}: held-out pairs are hardly ever found; {advice}",
+                result.source
+            ));
+        }
+    }
+    match results {
+        [only] if as_json => json(only),
+        _ if as_json => json(&serde_json::json!({ "alignments": results })),
+        _ => Ok(results
+            .iter()
+            .map(|result| describe(result, console))
+            .collect::<Vec<_>>()
+            .join("\n")),
+    }
+}
+
+fn describe(result: &Aligned, console: &Console) -> String {
+    let Aligned { source, target, method, recipe, diagnosis, .. } = result;
+    let rate = result.rate.map_or(String::new(), |rate| format!(" at rate {rate}"));
+    let fit_rows = recipe
+        .fit_rows
+        .map_or(String::new(), |rows| format!(" fitted on {}", counted(rows.get(), "row")));
+    let mut lines =
+        vec![format!("{source} → {target}: {method}{rate}, after {}{fit_rows}", recipe.pipeline)];
+    if diagnosis.pairs_used > 0 {
+        let (used, all) = (diagnosis.pairs_used, diagnosis.pairs_used + diagnosis.pairs_skipped);
+        let share = 100.0 * used as f64 / all as f64;
+        lines.push(format!(
+            "coverage  {} of {} ({share:.1}%)",
+            thousands(used),
+            counted(all, "training pair")
+        ));
+    }
+    lines.extend(diagnosis.held_out.iter().map(|score| {
+        let (pairs, targets) = (counted(score.pairs, "pair"), thousands(QUICK_TARGETS));
+        format!(
+            "held out  MAP {:.4}, P@1 {:.4} ({pairs} left out of an extra proc fit, among the first {targets} targets)",
+            score.map, score.p_at_1
+        )
+    }));
+    let samples: Vec<_> =
+        diagnosis.samples.iter().map(|one| format!("{} → {}", one.source, one.target)).collect();
+    lines.extend((!samples.is_empty()).then(|| format!("samples   {}", samples.join(", "))));
+    lines.extend(diagnosis.verdict.iter().map(|verdict| {
+        let (agreement, chance) = (100.0 * verdict.agreement, 100.0 * verdict.chance);
+        let evidence = format!("{agreement:.0}% of frequent words keep their nearest neighbour; a wrong alignment gives {chance:.0}%");
+        verdict_line(verdict.worked, &evidence)
+    }));
+    let table = result
+        .scores
+        .as_ref()
+        .map(|scores| format!("\n{}", bli_table(scores, console).render(false)));
+    lines.join("\n  ") + "\n" + &table.unwrap_or_default()
+}
+
+pub fn verdict_line(worked: bool, evidence: &str) -> String {
+    format!(
+        "verdict   {}: {evidence}",
+        if worked { "\x1b[32mworked\x1b[0m" } else { "\x1b[31mFAILED\x1b[0m" }
+    )
+}
+
+pub fn tell_effort(effort: &[Effort], console: &Console) {
+    for Effort { rows, steps, time, objective, .. } in effort {
+        let each = time.as_secs_f64() / *steps as f64;
+        let (steps, rows) = (counted(*steps, "step"), counted(*rows, "row"));
+        console.tell(&format!("{steps} on {rows}, {each:.3} s each; objective {objective:.5}"));
+    }
+}

@@ -1,0 +1,57 @@
+//! `align -m scot`, which has no dictionary and no transform.
+
+use std::num::NonZeroUsize;
+
+use anyhow::{Context, Result, ensure};
+use specnorm::{Progress, Recipe, align::scot, display, format::Written};
+
+use super::{
+    Args, Side,
+    report::{tell_effort, verdict_line},
+};
+use crate::cli::{Console, Verdict, folder::Folder, table::json};
+
+pub fn run(args: &Args, recipe: &Recipe, console: &Console) -> Result<Verdict> {
+    ensure!(args.files.len() == 2, "scot aligns one source with one target");
+    ensure!(
+        !args.has_training_pairs() && args.tests.is_empty() && !args.tune,
+        "scot takes no -d, --identical, --test or --tune\n  score its result with `specnorm eval foscttm`"
+    );
+    let settings = args.steps.settings(&[], recipe.seed)?;
+    let inputs = args.read.open_all(&args.files, console)?;
+    let folder = Folder::create(args.output.as_deref().context("scot needs -o DIR")?, &args.files)?;
+    let (mut sides, mut outputs) = (Vec::new(), Vec::new());
+    for ((input, path), output) in inputs.into_iter().zip(&args.files).zip(&folder.outputs) {
+        outputs.push(args.write.create(output, input.format)?);
+        // One row past the limit is enough to refuse a file that has no header.
+        let rows = input.batches.take(NonZeroUsize::new(scot::MAX_ROWS + 1)).collect()?;
+        scot::check_rows(rows.rows()).with_context(|| display::path(path))?;
+        sides.push(Side::new((&rows).into(), recipe, console)?.rows);
+    }
+
+    let epsilon = args.epsilon.unwrap_or(scot::DEFAULT_EPSILON);
+    let coupled = scot::align(&sides[0], &sides[1], args.neighbors, epsilon, &settings, console)?;
+    let mut written = Written::default();
+    for (output, rows) in outputs.into_iter().zip([&coupled.source, &coupled.target]) {
+        written.add(output.write(rows.into(), console)?);
+    }
+    written.commit()?;
+
+    tell_effort(&coupled.effort, console);
+    console.note("scot moves the rows that it is given and has no transform, so none is written");
+    let (worked, distortion, chance) =
+        (coupled.worked(), coupled.distortion, coupled.chance_distortion);
+    let text = if args.json {
+        let verdict =
+            serde_json::json!({ "worked": worked, "distortion": distortion, "chance": chance });
+        json(&serde_json::json!({ "method": "scot", "verdict": verdict }))?
+    } else {
+        let evidence = format!(
+            "the coupling distorts distances by {distortion:.4}; a random one by {chance:.4}"
+        );
+        verdict_line(worked, &evidence) + "\n"
+    };
+    console.print_verdict(&text, worked)?;
+    console.close("aligned with scot");
+    Ok(Verdict::of(worked))
+}

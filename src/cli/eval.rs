@@ -1,0 +1,217 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::json;
+use specnorm::{
+    Lexicon, Progress,
+    display::{counted, escape},
+    eval::{self, Bli, Similarity, Translator},
+    format::{AtomicFile, read_dictionary, read_similarity_set},
+};
+
+use super::{
+    Console,
+    args::ReadArgs,
+    folder::ensure_apart,
+    spaces::{AlignedArgs, load, look_up},
+    table::{Cell, ReportArgs, Table},
+};
+
+/// Score an alignment or embeddings
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    score: Score,
+}
+
+#[derive(clap::Subcommand)]
+enum Score {
+    Bli(BliArgs),
+    Similarity(SimilarityArgs),
+    Foscttm(FoscttmArgs),
+}
+
+impl Args {
+    pub fn run(self, console: &Console) -> Result<()> {
+        match self.score {
+            Score::Bli(args) => args.run(console),
+            Score::Similarity(args) => args.run(console),
+            Score::Foscttm(args) => args.run(console),
+        }
+    }
+}
+
+/// Bilingual lexicon induction: MAP and P@k of a test dictionary, among all targets
+///
+/// Cosine takes seconds. --csls compares every source with every target once: about 40 s for
+/// 200,000 × 300 on two cores.
+#[derive(clap::Args)]
+struct BliArgs {
+    #[command(flatten)]
+    spaces: AlignedArgs,
+
+    /// The test pairs
+    #[arg(short, long, value_name = "FILE")]
+    dictionary: PathBuf,
+
+    /// Write each line whose translation is not first: word, translation, rank, first choice
+    #[arg(long, value_name = "FILE")]
+    errors: Option<PathBuf>,
+
+    #[command(flatten)]
+    report: ReportArgs,
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+impl BliArgs {
+    fn run(self, console: &Console) -> Result<()> {
+        let dictionary = read_dictionary(&self.dictionary)?;
+        ensure_apart(&self.errors, [&self.spaces.source, &self.spaces.target, &self.dictionary])?;
+        let errors_file = self.errors.as_deref().map(AtomicFile::create).transpose()?;
+        let translator = self.spaces.translator(&self.read, console)?;
+        let test = look_up(&dictionary, translator.source(), translator.target())?;
+        let scores = Bli::new(&translator, &test, console)?;
+        if let Some(file) = errors_file {
+            file.with(errors(&translator, &test, &scores, console)?.delimited(b'\t')?.as_bytes())?
+                .commit()?;
+        }
+        self.report.print(&scores, &[bli_table(&scores, console)], console)?;
+        console.close(&format!("scored {}", counted(scores.evaluated, "pair")));
+        Ok(())
+    }
+}
+
+/// Both conventions, by name. Ties get a note, since they flatter a collapsed space.
+pub fn bli_table(scores: &Bli, console: &Console) -> Table {
+    if scores.tied > 0 {
+        let lines = counted(scores.tied, "line");
+        console.note(&format!(
+            "on {lines}, another target has exactly the translation's score; ties count as hits"
+        ));
+    }
+    let score = |value: Option<f64>| value.map_or(Cell::Missing, Cell::Score);
+    let row =
+        |unit: &str, map, error, precisions: [f64; 3], evaluated: usize, skipped: Option<usize>| {
+            vec![
+                ("counted", unit.into()),
+                ("by", scores.metric.name().into()),
+                ("map", score(map)),
+                ("standard_error", score(error)),
+                ("p@1", Cell::Score(precisions[0])),
+                ("p@5", Cell::Score(precisions[1])),
+                ("p@10", Cell::Score(precisions[2])),
+                ("evaluated", evaluated.into()),
+                ("skipped", skipped.into()),
+                ("coverage", score(skipped.map(|_| scores.coverage))),
+            ]
+        };
+    let (lines, words) = (scores, &scores.by_word);
+    let per_line = [lines.p_at_1, lines.p_at_5, lines.p_at_10];
+    Table::from_iter([
+        row(
+            "per line",
+            Some(lines.map),
+            lines.map_standard_error,
+            per_line,
+            lines.evaluated,
+            Some(lines.skipped),
+        ),
+        row(
+            "per word",
+            None,
+            None,
+            [words.p_at_1, words.p_at_5, words.p_at_10],
+            words.evaluated,
+            None,
+        ),
+    ])
+}
+
+fn errors(
+    translator: &Translator,
+    test: &Lexicon,
+    scores: &Bli,
+    console: &Console,
+) -> Result<Table> {
+    let (from, to) = (translator.source().require_words()?, translator.target().require_words()?);
+    let misses: Vec<_> =
+        test.pairs.iter().zip(&scores.ranks).filter(|(_, rank)| **rank > 1).collect();
+    let choices = translator.nearest(
+        &misses.iter().map(|(pair, _)| pair.0).collect::<Vec<_>>(),
+        1,
+        console,
+    )?;
+    let rows = misses.into_iter().zip(choices).map(|((&(source, target), &rank), choice)| {
+        vec![
+            ("word", Cell::Text(escape(from.word(source)))),
+            ("translation", Cell::Text(escape(to.word(target)))),
+            ("rank", rank.into()),
+            ("first_choice", Cell::Text(escape(to.word(choice[0].row)))),
+        ]
+    });
+    Ok(rows.collect())
+}
+
+/// Word similarity: Spearman's ρ between cosines and human scores
+#[derive(clap::Args)]
+struct SimilarityArgs {
+    /// The embeddings
+    file: PathBuf,
+
+    /// Files of two words and a score a line
+    #[arg(required = true, value_name = "SET")]
+    sets: Vec<PathBuf>,
+
+    #[command(flatten)]
+    report: ReportArgs,
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+impl SimilarityArgs {
+    fn run(self, console: &Console) -> Result<()> {
+        let sets: Vec<_> = self.sets.iter().map(read_similarity_set).collect::<Result<_, _>>()?;
+        let embeddings = load(&[self.file], true, &self.read, console)?.remove(0);
+        let sets: Vec<_> =
+            sets.iter().map(|set| Similarity::new(&embeddings, set)).collect::<Result<_, _>>()?;
+        let mean = Similarity::mean(&sets);
+        let row = |name: &str, spearman: Option<f64>, counts: Option<&Similarity>| {
+            vec![
+                ("set", name.into()),
+                ("spearman", spearman.map_or(Cell::Missing, Cell::Score)),
+                ("evaluated", counts.map(|set| set.evaluated).into()),
+                ("skipped", counts.map(|set| set.skipped).into()),
+            ]
+        };
+        let rows = sets
+            .iter()
+            .map(|set| row(&set.name, set.spearman, Some(set)))
+            .chain([row("mean", mean, None)]);
+        self.report.print(&json!({ "sets": sets, "mean": mean }), &[rows.collect()], console)
+    }
+}
+
+/// The fraction of rows closer than the true match: 0 is perfect, 0.5 is chance
+#[derive(clap::Args)]
+struct FoscttmArgs {
+    /// A matrix
+    a: PathBuf,
+
+    /// Another in the same space, whose rows match those of A by position
+    b: PathBuf,
+
+    #[command(flatten)]
+    report: ReportArgs,
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+impl FoscttmArgs {
+    fn run(self, console: &Console) -> Result<()> {
+        let spaces = load(&[self.a, self.b], false, &self.read, console)?;
+        let score = eval::foscttm(&spaces[0], &spaces[1])?;
+        let table = Table::from_iter([vec![("foscttm", Cell::Score(score))]]);
+        self.report.print(&json!({ "foscttm": score }), &[table], console)
+    }
+}

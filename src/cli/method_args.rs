@@ -1,0 +1,49 @@
+//! The options of aligners, which `align` and `sweep` share.
+
+use std::{num::NonZeroUsize, time::Duration};
+
+use anyhow::{Result, ensure};
+use specnorm::align::{Method, Settings};
+
+use super::args::positive;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Methods that work in steps")]
+pub struct MethodArgs {
+    /// The learning rate [default: rcsls 25, contrastive 1.5, wp 500]
+    #[arg(long, value_parser = positive)]
+    pub rate: Option<f64>,
+
+    /// The most steps [default: rcsls 11, contrastive 150, wp 5000 in its first epoch, scot 1000]
+    #[arg(long, value_name = "N")]
+    steps: Option<NonZeroUsize>,
+
+    /// Search each side's first N rows [default: rcsls 200000, contrastive 60000, dlv 40000,
+    /// self-learning and wp 20000]
+    #[arg(long, value_name = "N")]
+    search_rows: Option<NonZeroUsize>,
+
+    /// Stop aligning after this many seconds, with the best map so far
+    #[arg(long, value_name = "SECONDS", value_parser = positive)]
+    time_limit: Option<f64>,
+}
+
+impl MethodArgs {
+    /// Refuses an option that none of the methods would heed. No method at all means `scot`.
+    pub fn settings(&self, methods: &[Method], seed: u64) -> Result<Settings> {
+        let Self { rate, steps, search_rows, time_limit } = *self;
+        let iterates = methods.iter().any(|method| method.iterates());
+        ensure!(
+            rate.is_none() || methods.iter().any(|method| method.default_rate().is_some()),
+            "--rate has no effect: only rcsls, contrastive and wp have one"
+        );
+        ensure!(search_rows.is_none() || iterates, "--search-rows has no effect on this method");
+        ensure!(
+            iterates || methods.is_empty() || (steps.is_none() && time_limit.is_none()),
+            "--steps and --time-limit have no effect: this method takes one step"
+        );
+        let time_limit =
+            time_limit.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
+        Ok(Settings { rate, steps, search_rows, seed, time_limit })
+    }
+}

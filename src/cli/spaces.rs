@@ -1,0 +1,79 @@
+//! Loading whole spaces and their dictionaries, for the commands that search them.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use specnorm::{
+    Dictionary, Embeddings, Lexicon, display,
+    eval::{Metric, Translator},
+    format::{Input, read_dictionary},
+};
+
+use super::{Console, args::ReadArgs};
+
+/// Refuses a bare matrix before it is loaded.
+pub fn ensure_words(path: &Path, input: &Input) -> Result<()> {
+    ensure!(
+        input.batches.shape().has_words,
+        "{0}: this matrix has no words\n  list them, one a line, in {0}.vocab",
+        display::path(path)
+    );
+    Ok(())
+}
+
+/// Opens all the files, checks them, and only then loads them.
+pub fn load(
+    paths: &[PathBuf],
+    needs_words: bool,
+    read: &ReadArgs,
+    console: &Console,
+) -> Result<Vec<Embeddings>> {
+    let inputs = read.open_all(paths, console)?;
+    if needs_words {
+        paths.iter().zip(&inputs).try_for_each(|(path, input)| ensure_words(path, input))?;
+    }
+    let loaded = inputs
+        .into_iter()
+        .map(|input| input.batches.reborrow().tracked("reading", console).collect());
+    Ok(loaded.collect::<Result<_, _>>()?)
+}
+
+/// One dictionary for each of `sources`, or none at all.
+pub fn read_dictionaries(paths: &[PathBuf], sources: usize, flag: &str) -> Result<Vec<Dictionary>> {
+    ensure!(
+        paths.is_empty() || paths.len() == sources,
+        "give {flag} once for each source, in their order: there are {sources} of those and {} of these",
+        paths.len()
+    );
+    Ok(paths.iter().map(read_dictionary).collect::<Result<_, _>>()?)
+}
+
+pub fn look_up(
+    dictionary: &Dictionary,
+    source: &Embeddings,
+    target: &Embeddings,
+) -> Result<Lexicon> {
+    Ok(Lexicon::new(dictionary, source.require_words()?, target.require_words()?)?)
+}
+
+/// Two aligned spaces.
+#[derive(clap::Args)]
+pub struct AlignedArgs {
+    /// The source embeddings, already aligned with the target
+    pub source: PathBuf,
+
+    /// The target embeddings
+    pub target: PathBuf,
+
+    /// Rank by CSLS, which discounts words that are near to everything, and not by cosine
+    #[arg(long)]
+    csls: bool,
+}
+
+impl AlignedArgs {
+    pub fn translator(&self, read: &ReadArgs, console: &Console) -> Result<Translator> {
+        let mut spaces = load(&[self.source.clone(), self.target.clone()], true, read, console)?;
+        let (target, source) = spaces.pop().zip(spaces.pop()).context("two spaces")?;
+        Ok(Translator::new(source, target, if self.csls { Metric::Csls } else { Metric::Cosine })?)
+    }
+}

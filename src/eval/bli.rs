@@ -1,0 +1,98 @@
+//! Bilingual lexicon induction: how high each word's known translations rank.
+
+use serde::Serialize;
+
+use super::{Metric, Translator, mean_and_error};
+use crate::{Lexicon, Progress, Result, error::require, lexicon::distinct};
+
+/// Scores per dictionary line, as Glavaš et al. (2019) and the paper count them: every line is a
+/// query, and a word's other translations stay in the ranking. Shares run from 0 to 1.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Bli {
+    /// The mean reciprocal rank, which the literature calls MAP.
+    pub map: f64,
+    /// The share of lines whose translation ranks first.
+    pub p_at_1: f64,
+    /// The share within the first 5.
+    pub p_at_5: f64,
+    /// The share within the first 10.
+    pub p_at_10: f64,
+    /// The lines that were scored.
+    pub evaluated: usize,
+    /// The lines with an unknown word.
+    pub skipped: usize,
+    /// The share of lines that were scored.
+    pub coverage: f64,
+    /// The standard error of `map`.
+    pub map_standard_error: Option<f64>,
+    /// Lines whose translation ties with another target. A tie counts in its favour.
+    pub tied: usize,
+    /// How targets were ranked.
+    pub metric: Metric,
+    /// The same ranks, counted per source word.
+    pub by_word: ByWord,
+    /// The rank of each scored line's translation, from 1.
+    #[serde(skip)]
+    pub ranks: Vec<usize>,
+}
+
+/// Scores per source word, as MUSE and VecMap count them: any of its translations is a hit.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct ByWord {
+    /// The share of words with a translation that ranks first.
+    pub p_at_1: f64,
+    /// The share with one within the first 5.
+    pub p_at_5: f64,
+    /// The share with one within the first 10.
+    pub p_at_10: f64,
+    /// The source words that were scored.
+    pub evaluated: usize,
+}
+
+impl Bli {
+    /// Ranks every pair's target among all targets.
+    pub fn new(translator: &Translator, test: &Lexicon, progress: &dyn Progress) -> Result<Self> {
+        require!(!test.pairs.is_empty(), "there are no pairs to score");
+        let found = translator.ranks(test, progress)?;
+        let ranks: Vec<_> = found.iter().map(|rank| rank.position).collect();
+        let (words, places) = distinct(&test.sources());
+        let mut best = vec![usize::MAX; words.len()];
+        places.iter().zip(&ranks).for_each(|(&word, &rank)| best[word] = best[word].min(rank));
+
+        let (map, map_standard_error) = mean_and_error(&reciprocals(&ranks));
+        let [p_at_1, p_at_5, p_at_10] = precisions(&best);
+        let by_word = ByWord { p_at_1, p_at_5, p_at_10, evaluated: words.len() };
+        let [p_at_1, p_at_5, p_at_10] = precisions(&ranks);
+        Ok(Self {
+            map,
+            p_at_1,
+            p_at_5,
+            p_at_10,
+            evaluated: ranks.len(),
+            skipped: test.skipped,
+            coverage: ranks.len() as f64 / (ranks.len() + test.skipped) as f64,
+            map_standard_error,
+            tied: found.iter().filter(|rank| rank.tied).count(),
+            metric: translator.metric(),
+            by_word,
+            ranks,
+        })
+    }
+
+    /// By how much `map` exceeds that of `other`, which scored the same lines, and the standard
+    /// error of that paired difference.
+    pub fn gain_over(&self, other: &Self) -> (f64, Option<f64>) {
+        let pairs = reciprocals(&self.ranks).into_iter().zip(reciprocals(&other.ranks));
+        mean_and_error(&pairs.map(|(own, other)| own - other).collect::<Vec<_>>())
+    }
+}
+
+fn reciprocals(ranks: &[usize]) -> Vec<f64> {
+    ranks.iter().map(|&rank| (rank as f64).recip()).collect()
+}
+
+fn precisions(ranks: &[usize]) -> [f64; 3] {
+    [1, 5, 10].map(|k| ranks.iter().filter(|&&rank| rank <= k).count() as f64 / ranks.len() as f64)
+}

@@ -1,0 +1,157 @@
+//! Scores every normalization under every method, as the paper's tables do.
+
+use serde::Serialize;
+
+use super::score_among;
+use crate::{
+    Embeddings, Lexicon, Progress, Recipe, Result,
+    align::{Method, Settings},
+    eval::Bli,
+};
+
+/// A source space and its dictionaries into the sweep's target.
+#[derive(Debug, Clone)]
+pub struct LanguagePair {
+    /// What results call the source.
+    pub name: String,
+    /// Its rows, not yet normalized.
+    pub source: Embeddings,
+    /// The pairs to align on.
+    pub train: Lexicon,
+    /// The pairs to score on.
+    pub test: Lexicon,
+}
+
+/// All the scores of a sweep.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Sweep {
+    /// By pipeline, then by source, then by method.
+    pub results: Vec<SweepResult>,
+    /// Each later pipeline against the first, if there are several sources.
+    pub sign_tests: Vec<SignTest>,
+}
+
+/// One source under one pipeline and one method.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct SweepResult {
+    /// The source's name.
+    pub source: String,
+    /// The pipeline.
+    pub pipeline: String,
+    /// The method.
+    pub method: &'static str,
+    /// The scores, by cosine among all targets.
+    #[serde(flatten)]
+    pub scores: Bli,
+    /// The MAP above that of the first pipeline, with the same source and method.
+    pub gain: Option<f64>,
+    /// The standard error of that difference, paired by test line.
+    pub gain_standard_error: Option<f64>,
+}
+
+/// The paper's one-tailed binomial test. Pairs that share a language make it optimistic.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct SignTest {
+    /// The pipeline that is compared with the first.
+    pub pipeline: String,
+    /// The method.
+    pub method: &'static str,
+    /// The language pairs on which it has the higher MAP. A tie is no win.
+    pub wins: usize,
+    /// All language pairs.
+    pub language_pairs: usize,
+    /// The chance of as many wins by tossing a coin.
+    pub p: f64,
+}
+
+impl Sweep {
+    /// Normalizes each space once a recipe, and aligns and scores it with each method.
+    pub fn run(
+        pairs: &[LanguagePair],
+        target: &Embeddings,
+        recipes: &[Recipe],
+        (methods, settings): (&[Method], &Settings),
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        let per_recipe = pairs.len() * methods.len();
+        progress.begin("sweeping", Some(recipes.len() * per_recipe));
+        let (mut results, mut sign_tests) = (Vec::<SweepResult>::new(), Vec::new());
+        for recipe in recipes {
+            let (pipeline, y) = (recipe.pipeline.to_string(), recipe.normalize(target)?.1);
+            let start = results.len();
+            for pair in pairs {
+                let x = recipe.normalize(&pair.source)?.1;
+                for method in methods {
+                    progress.status(&format!("{} with {pipeline} and {method}", pair.name));
+                    let alignment =
+                        method.align(&x, &y, Some(&pair.train), settings, &NotesOnly(progress))?;
+                    let scores = score_among(
+                        &alignment,
+                        (&x, &y),
+                        &pair.test,
+                        usize::MAX,
+                        &NotesOnly(progress),
+                    )?;
+                    let gain = (start > 0)
+                        .then(|| scores.gain_over(&results[results.len() - start].scores));
+                    results.push(SweepResult {
+                        source: pair.name.clone(),
+                        pipeline: pipeline.clone(),
+                        method: method.name(),
+                        scores,
+                        gain: gain.map(|(gain, _)| gain),
+                        gain_standard_error: gain.and_then(|(_, error)| error),
+                    });
+                    progress.advance(1);
+                }
+            }
+            for (index, method) in
+                methods.iter().enumerate().filter(|_| start > 0 && pairs.len() > 1)
+            {
+                let of_method = results[start + index..].iter().step_by(methods.len());
+                let wins = of_method.filter(|result| result.gain > Some(0.0)).count();
+                let (pipeline, p) = (pipeline.clone(), binomial_tail(wins, pairs.len()));
+                sign_tests.push(SignTest {
+                    pipeline,
+                    method: method.name(),
+                    wins,
+                    language_pairs: pairs.len(),
+                    p,
+                });
+            }
+        }
+        Ok(Self { results, sign_tests })
+    }
+}
+
+/// Keeps inner tasks off the sweep's own progress.
+struct NotesOnly<'a>(&'a dyn Progress);
+
+impl Progress for NotesOnly<'_> {
+    fn note(&self, text: &str) {
+        self.0.note(text);
+    }
+}
+
+/// 2⁻ⁿ Σ C(n, i) over i from `wins` to n.
+fn binomial_tail(wins: usize, n: usize) -> f64 {
+    let chances = (0..=n).scan(0.5_f64.powi(n as i32), |chance, i| {
+        Some(std::mem::replace(chance, *chance * (n - i) as f64 / (i + 1) as f64))
+    });
+    chances.skip(wins).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_binomial_test_gives_the_papers_values() {
+        for (wins, p) in [(18, 0.0925), (21, 0.00627), (25, 1.37e-5), (28, 3.73e-9), (0, 1.0)] {
+            assert!((binomial_tail(wins, 28) / p - 1.0).abs() < 2e-3, "{wins}");
+        }
+    }
+}
