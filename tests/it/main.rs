@@ -1,0 +1,16 @@
+//! The integration tests, in one binary so that they link once.
+
+mod align;
+mod check;
+mod damaged;
+mod formats;
+mod normalize;
+mod output;
+mod outside;
+mod properties;
+mod readme;
+mod stages;
+mod stats;
+mod support;
+mod transforms;
+mod unsupervised;

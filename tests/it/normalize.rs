@@ -1,0 +1,107 @@
+//! The `normalize` command.
+
+use ndarray::s;
+
+use crate::support::*;
+
+#[test]
+fn the_bytes_depend_on_neither_threads_nor_input_format() {
+    let scratch = Scratch::new();
+    scratch.save("in.vec", &named("w", &skewed(3000, 40, 1)));
+    scratch.ok("convert in.vec -o in.csv.gz");
+    for pipeline in ["I-C+SN+L", "GeoMediaN+SSV"] {
+        let run = |input, threads| {
+            scratch
+                .ok(&format!("normalize {input} -o - --to vec -p {pipeline} --threads {threads}"))
+                .stdout
+        };
+        let expected = run("in.vec", 1);
+        assert!(
+            [run("in.vec", 2), run("in.vec", 7), run("in.csv.gz", 3)]
+                .iter()
+                .all(|found| *found == expected)
+        );
+    }
+}
+
+#[test]
+fn the_summary_tells_what_happened_unless_quiet() {
+    let scratch = Scratch::new();
+    let mut input = skewed(100, 30, 1);
+    input.row_mut(4).fill(0.0);
+    scratch.save("in.vec", &named("w", &input));
+    let summary = scratch.ok("normalize in.vec -o out.vec").stderr;
+    assert_says(
+        &summary,
+        &["100 × 30", "I-C+SN+L", "SN capped 2 singular values", "1 zero row moved"],
+    );
+    assert_eq!(scratch.ok("normalize in.vec -o out.vec --quiet").stderr, "");
+}
+
+#[test]
+fn the_papers_spellings_mean_the_same() {
+    let scratch = Scratch::new();
+    scratch.ok(
+        "normalize --input_file data/en.vec --output_file a.vec --niter 2 --max_vocab 700 --beta 3",
+    );
+    scratch.ok("normalize data/en.vec -o b.vec -p I(iterations=2)-C+SN(beta=3)+L --max-vocab 700");
+    assert_eq!(scratch.load("a.vec").rows(), 700);
+    assert!(scratch.read("a.vec") == scratch.read("b.vec"));
+}
+
+#[test]
+fn fit_rows_fits_on_the_head_and_transforms_everything() {
+    let scratch = Scratch::new();
+    scratch.save("in.vec", &named("w", &skewed(1500, 12, 1)));
+    scratch.ok("normalize in.vec -o all.vec --fit-rows 600");
+    scratch.ok("normalize in.vec -o head.vec --max-vocab 600");
+    let all = scratch.load("all.vec");
+    assert_eq!(all.words(), scratch.load("in.vec").words());
+    assert_eq!(all.vectors().slice(s![..600, ..]), scratch.load("head.vec").vectors());
+    assert!(largest(&(matrix(&all) - unit(&matrix(&all)))) < 1e-6);
+}
+
+#[test]
+fn precision_sets_the_decimals() {
+    let run = Scratch::new().pipe("normalize - -o - -p L --precision 3", b"2 2\na 3 4\nb -1 0\n");
+    assert_eq!(run.text(), "2 2\na 0.600 0.800\nb -1.000 0.000\n");
+}
+
+#[test]
+fn options_without_effect_or_sense_are_refused() {
+    let scratch = Scratch::new();
+    for (options, phrase) in [
+        ("-p C+L --beta 3", "--beta has no effect"),
+        ("-p SN --iterations 3", "--iterations has no effect"),
+        ("-p C --keep-basis", "--keep-basis has no effect"),
+        ("-p L --fit-rows 5", "no effect"),
+        ("-p C+X", "unknown stage \"X\""),
+        ("--beta 0", "above 0"),
+        ("--to npy --precision 4", "--precision is for text"),
+        ("--max-memory 1M", "too small"),
+        ("--save-transform data/en.vec", "would replace"),
+        ("-p PR(k=300)", "every direction"),
+    ] {
+        scratch.refuses(&format!("normalize data/en.vec -o out.vec {options}"), &[phrase]);
+    }
+    scratch.refuses("normalize data/en.vec -o missing/out.vec", &["folder does not exist"]);
+}
+
+#[test]
+fn a_result_beyond_f32_is_an_error() {
+    let run = Scratch::new().pipe("normalize - -o - -p C", b"3 1\na 3e38\nb 3e38\nc -3e38\n");
+    assert_eq!((run.status, run.stdout.len()), (Some(2), 0));
+    assert_says(&run.stderr, &["beyond the range"]);
+}
+
+#[test]
+fn version_completions_and_man_page() {
+    let scratch = Scratch::new();
+    assert_says(&scratch.ok("--version").text(), &["OpenBLAS"]);
+    assert_says(&scratch.ok("completions bash").text(), &["--keep-basis"]);
+    scratch.ok("man -o man");
+    assert_says(
+        &String::from_utf8(scratch.read("man/specnorm-normalize.1")).unwrap(),
+        &["GeoMediaN"],
+    );
+}

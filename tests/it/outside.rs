@@ -1,0 +1,96 @@
+//! Checks on files that are not part of the project. Each says so when it is skipped.
+//!
+//! `SPECNORM_TEST_DATA` names a folder with `formats/`, `single-cell/`, `spectra/`, `dictionaries/`
+//! and `word-similarity/`. `SPECNORM_VECTORS` names one that `scripts/real-vectors` has filled.
+
+use std::{io::Write, path::Path};
+
+use crate::{stats::assert_matches_numpy, support::*};
+
+const DATA: (&str, &str) = ("SPECNORM_TEST_DATA", "outside");
+const VECTORS: (&str, &str) = ("SPECNORM_VECTORS", "real");
+
+/// A scratch folder with a link to each variable's folder.
+fn scratch_with(folders: &[(&str, &str)]) -> Option<Scratch> {
+    let scratch = Scratch::new();
+    for (variable, link) in folders {
+        let Some(folder) = std::env::var_os(variable) else {
+            // Written directly, since the harness hides what a passing test prints.
+            let test = std::thread::current().name().unwrap_or("a test").to_owned();
+            let _ = writeln!(std::io::stderr(), "skipping {test}: {variable} is not set");
+            return None;
+        };
+        scratch.link(&Path::new(&folder).canonicalize().unwrap(), link);
+    }
+    Some(scratch)
+}
+
+#[test]
+fn other_programs_files() {
+    let Some(scratch) = scratch_with(&[DATA]) else { return };
+    let load = |name: &str| scratch.load(&format!("outside/{name}"));
+    for (name, shape) in [
+        ("formats/similarity.bin", (41, 100)),
+        ("formats/utf8-incomplete.bin", (3, 3)),
+        ("formats/pang_lee_polarity_fasttext.vec", (1694, 100)),
+        ("formats/euclidean_vectors.bin", (2747, 10)),
+        ("formats/test_glove.txt", (76, 50)),
+        ("single-cell/scGEM_expression.csv", (177, 34)),
+        ("single-cell/scGEM_methylation.csv", (177, 27)),
+        ("single-cell/SNAREseq_atac_feat.npy", (1047, 19)),
+        ("single-cell/SNAREseq_rna_feat.npy", (1047, 10)),
+    ] {
+        assert_eq!(load(name).vectors().dim(), shape, "{name}");
+        assert_eq!(load(name).words().is_some(), name.starts_with("formats"));
+    }
+    assert_eq!(load("formats/similarity.txt"), load("formats/similarity.nodims"));
+    assert_eq!(load("formats/similarity.txt"), load("formats/similarity.bin"));
+    for name in ["dims", "txt", "bin"] {
+        scratch.ok(&format!("convert outside/formats/utf8-incomplete.{name} -o out.vec"));
+        assert!(str::from_utf8(scratch.load("out.vec").words().unwrap().word(1)).is_err());
+    }
+    scratch.ok("normalize outside/formats/en-20x300.txt -o out.vec");
+    assert_eq!(scratch.load("out.vec").vectors().dim(), (20, 300));
+    scratch.refuses("convert outside/formats/pretrained.vec -o x.vec", &["says 3 rows", "has 1"]);
+    scratch.refuses("convert outside/formats/fasttext.bin -o x.vec", &["fastText model"]);
+}
+
+#[test]
+fn scot_reaches_the_published_score() {
+    let Some(scratch) = scratch_with(&[DATA]) else { return };
+    let files =
+        "outside/single-cell/scGEM_expression.csv outside/single-cell/scGEM_methylation.csv";
+    scratch.ok(&format!("align {files} -m scot -p None --neighbors 35 --epsilon 5e-3 -o out"));
+    let score =
+        scratch.ok("eval foscttm out/scGEM_expression.csv out/scGEM_methylation.csv --json").json();
+    assert!((number(&score["foscttm"]) - 0.1919).abs() < 0.005, "{score}");
+}
+
+#[test]
+fn real_vectors_have_numpys_spectra() {
+    let Some(scratch) = scratch_with(&[DATA, VECTORS]) else { return };
+    for language in ["en", "de"] {
+        assert_matches_numpy(
+            &scratch,
+            &format!("real/{language}.vec"),
+            &format!("outside/spectra/{language}.json"),
+        );
+    }
+}
+
+#[test]
+fn real_vectors_align_as_the_published_programs_do() {
+    let Some(scratch) = scratch_with(&[DATA, VECTORS]) else { return };
+    let dictionaries =
+        "-d outside/dictionaries/en-de.train.5k.tsv --test outside/dictionaries/en-de.test.tsv";
+    let sweep = scratch
+        .ok(&format!("sweep real/en.vec real/de.vec {dictionaries} -m proc,cca,vecmap --json"))
+        .json();
+    for (index, expected) in [0.5502, 0.5531, 0.5608].into_iter().enumerate() {
+        assert!((number(&sweep["results"][index]["map"]) - expected).abs() < 0.002, "{sweep}");
+    }
+    let similarity = scratch
+        .shell("specnorm eval similarity real/en.vec outside/word-similarity/* --json")
+        .json();
+    assert!((number(&similarity["mean"]) - 0.5090).abs() < 0.002, "{similarity}");
+}

@@ -1,0 +1,163 @@
+//! The mathematics of each stage, on seeded data.
+
+use ndarray::{Array2, Axis, array, s};
+use ndarray_linalg::{JobSvd, SVDDC};
+use specnorm::{Pipeline, Recipe};
+
+use crate::support::*;
+
+fn centered(a: &Array2<f64>) -> Array2<f64> {
+    a - &a.mean_axis(Axis(0)).unwrap()
+}
+
+/// Replaces each singular value by `new(index, value, η)`, through a full SVD.
+fn with_spectrum(a: &Array2<f64>, new: impl Fn(usize, f64, f64) -> f64) -> Array2<f64> {
+    let (u, mut sigma, vt) = a.svddc(JobSvd::Some).unwrap();
+    let eta = (sigma.dot(&sigma) / sigma.len() as f64).sqrt();
+    sigma.indexed_iter_mut().for_each(|(index, value)| *value = new(index, *value, eta));
+    (u.unwrap() * sigma).dot(&vt.unwrap())
+}
+
+/// The definitions, one stage at a time in f64, with nothing fused.
+fn oracle(pipeline: &str, a: &Array2<f64>) -> Array2<f64> {
+    if let Some(round) = pipeline.strip_prefix("I-") {
+        return (0..5).fold(unit(a), |a, _| oracle(round, &a));
+    }
+    pipeline.split('+').fold(a.clone(), |a, stage| match stage {
+        "C" => centered(&a),
+        "L" => unit(&a),
+        "PR" => {
+            with_spectrum(&centered(&a), |index, value, _| if index == 0 { 0.0 } else { value })
+        }
+        "SN" => with_spectrum(&a, |_, value, eta| value.min(2.0 * eta)),
+        "SSV" => with_spectrum(&a, |_, value, eta| if value > 1e-4 * eta { eta } else { 0.0 }),
+        "SSVZ" => with_spectrum(&a, |index, value, _| if index < 40 { value } else { 0.0 }),
+        _ => a,
+    })
+}
+
+fn pipelines_with_an_oracle() -> impl Iterator<Item = &'static str> {
+    PIPELINES.into_iter().filter(|&name| name != "GeoMediaN").chain([
+        "PR+SSV+L",
+        "C+C+SN+SN",
+        "L+PR+SN",
+    ])
+}
+
+#[test]
+fn fused_runs_agree_with_the_definitions() {
+    let mut with_zero_rows = skewed(300, 20, 3);
+    with_zero_rows.slice_mut(s![..;7, ..]).fill(0.0);
+    for input in [skewed(1100, 48, 1), skewed(20, 300, 2), with_zero_rows] {
+        for pipeline in pipelines_with_an_oracle() {
+            let context = format!("{pipeline} on {:?}", input.dim());
+            assert_same_products(
+                &normalized(pipeline, &input),
+                &oracle(pipeline, &input),
+                1e-5,
+                &context,
+            );
+        }
+    }
+}
+
+#[test]
+fn a_crowded_space_keeps_its_digits() {
+    let crowded = matrix(&named("w", &(skewed(700, 48, 1) + 1000.0)));
+    for pipeline in pipelines_with_an_oracle() {
+        assert_same_products(
+            &normalized(pipeline, &crowded),
+            &oracle(pipeline, &crowded),
+            1e-3,
+            pipeline,
+        );
+    }
+}
+
+#[test]
+fn sn_caps_the_large_values_and_leaves_the_others() {
+    let input = skewed(900, 30, 4);
+    let before = singular_values(&input);
+    for beta in [0.1, 1.0, 2.0, 50.0] {
+        let cap = beta * (before.dot(&before) / 30.0).sqrt();
+        let after = singular_values(&normalized(&format!("SN(beta={beta})"), &input));
+        assert!(
+            before
+                .iter()
+                .zip(&after)
+                .all(|(before, after)| (after / before.min(cap) - 1.0).abs() < 1e-5),
+            "{beta}"
+        );
+    }
+}
+
+#[test]
+fn sn_turns_to_the_principal_axes_unless_the_basis_is_kept() {
+    let input = skewed(900, 12, 5);
+    let turned = normalized("SN", &input);
+    let gram = turned.t().dot(&turned);
+    assert!(largest(&(&gram - &Array2::from_diag(&gram.diag()))) < 1e-5 * largest(&gram));
+
+    let recipe = Recipe { keep_basis: true, ..Recipe::from("SN".parse::<Pipeline>().unwrap()) };
+    let kept = matrix(&recipe.normalize(&named("w", &input)).unwrap().1);
+    assert!(largest(&(&kept - &oracle("SN", &input))) < 1e-5 * largest(&kept));
+}
+
+#[test]
+fn geomedian_gives_unit_rows_and_zero_mean() {
+    let output = normalized("GeoMediaN", &skewed(1500, 10, 6).exp());
+    assert!(largest(&(&output - &unit(&output))) < 1e-6);
+    assert!(largest(&(&output - &centered(&output))) < 1e-6);
+}
+
+#[test]
+fn geomedian_lands_on_a_median_that_is_a_row() {
+    let output = normalized(
+        "GeoMediaN",
+        &array![[0.0, 0.0], [0.0, 0.0], [0.0, 0.0], [3.0, 4.0], [0.0, 2.0]],
+    );
+    assert!(
+        largest(&(output - array![[0.0, 0.0], [0.0, 0.0], [0.0, 0.0], [0.6, 0.8], [0.0, 1.0]]))
+            < 1e-6
+    );
+    // Here the mean, where the search starts, is a row but not the median.
+    let output = normalized("GeoMediaN", &array![[0.0], [1.0], [2.0], [4.0], [13.0]]);
+    assert_eq!(output, array![[-1.0], [-1.0], [0.0], [1.0], [1.0]]);
+}
+
+#[test]
+fn pr_leaves_nothing_along_the_removed_directions() {
+    let input = skewed(800, 16, 7);
+    let top = centered(&input).svddc(JobSvd::Some).unwrap().2.unwrap().slice_move(s![..3, ..]);
+    assert!(largest(&normalized("PR(k=3)", &input).dot(&top.t())) < 1e-4);
+}
+
+#[test]
+fn rotating_or_scaling_the_input_changes_no_cosine() {
+    let input = skewed(600, 48, 8);
+    for pipeline in PIPELINES {
+        let expected = unit(&normalized(pipeline, &input));
+        for changed in [input.dot(&rotation(48, 9)), &input * 1e30, &input * 1e-30] {
+            assert_same_products(&unit(&normalized(pipeline, &changed)), &expected, 2e-5, pipeline);
+        }
+    }
+}
+
+#[test]
+fn one_dimension_works() {
+    let input = array![[3.0], [-1.0], [2.0], [-5.0]];
+    assert_eq!(normalized("I-C+SN+L", &input), array![[1.0], [-1.0], [1.0], [-1.0]]);
+}
+
+#[test]
+fn centring_is_refused_where_only_noise_would_remain() {
+    let row = skewed(1, 8, 1);
+    for input in [row.clone(), row.select(Axis(0), &[0; 600])] {
+        for pipeline in ["C", "PR", "GeoMediaN", "I-C+SN+L"] {
+            let error = Recipe::from(pipeline.parse::<Pipeline>().unwrap())
+                .normalize(&named("w", &input))
+                .unwrap_err();
+            assert_says(&error.to_string(), &["rounding noise", "specnorm fit", "specnorm apply"]);
+        }
+    }
+}

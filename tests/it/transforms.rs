@@ -1,0 +1,126 @@
+//! `fit`, `apply`, transform files, and rows that do not fit in memory.
+
+use ndarray::s;
+use specnorm::format::{read_transform, transform_bytes};
+
+use crate::support::*;
+
+#[track_caller]
+fn assert_close(scratch: &Scratch, found: &str, expected: &str) {
+    let (found, expected) = (matrix(&scratch.load(found)), matrix(&scratch.load(expected)));
+    assert!(largest(&(found - &expected)) <= 1e-5 * largest(&expected));
+}
+
+#[test]
+fn apply_reproduces_normalize_for_every_pipeline_and_any_batch() {
+    let (scratch, rows) = (Scratch::new(), skewed(700, 48, 1));
+    scratch.save("in.npy", &named("w", &rows));
+    scratch.save("one.npy", &named("w", &rows.slice(s![..1, ..]).to_owned()));
+    for pipeline in PIPELINES {
+        scratch.ok(&format!("normalize in.npy -o all.npy -p {pipeline} --save-transform saved"));
+        scratch.ok(&format!("fit in.npy -o fitted -p {pipeline}"));
+        assert!(scratch.read("saved") == scratch.read("fitted"), "{pipeline}");
+        assert!(
+            scratch.pipe("apply fitted - -o -", &scratch.read("in.npy")).stdout
+                == scratch.read("all.npy")
+        );
+        scratch.ok("apply fitted one.npy -o alone.npy");
+        scratch.ok("convert all.npy --max-vocab 1 -o first.npy");
+        assert_close(&scratch, "alone.npy", "first.npy");
+    }
+}
+
+#[test]
+fn shards_fit_like_their_concatenation() {
+    let (scratch, rows) = (Scratch::new(), skewed(1300, 16, 1));
+    scratch.save("all.npy", &named("w", &rows));
+    scratch.save("a.vec", &named("w", &rows.slice(s![..333, ..]).to_owned()));
+    scratch.save("b.npy", &named("w", &rows.slice(s![333.., ..]).to_owned()));
+    for options in ["", "--sample 400", "--fit-rows 900"] {
+        scratch.ok(&format!("normalize all.npy -o expected.npy --save-transform whole {options}"));
+        scratch.ok(&format!("fit a.vec b.npy -o shards {options}"));
+        scratch.ok("apply shards all.npy -o found.npy");
+        assert_close(&scratch, "found.npy", "expected.npy");
+        let fingerprint =
+            |name| read_transform(scratch.path(name)).unwrap().1["fingerprint"].clone();
+        assert_eq!(fingerprint("shards"), fingerprint("whole"));
+    }
+    scratch.refuses("fit a.vec data/en.vec -o t", &["300 dimensions", "a.vec has 16"]);
+}
+
+#[test]
+fn a_sample_is_seeded_and_drawn_from_all_rows() {
+    let scratch = Scratch::new();
+    scratch.save(
+        "in.npy",
+        &named("w", &ndarray::Array2::from_shape_fn((10_000, 1), |(row, _)| row as f64)),
+    );
+    let mean = |seed| {
+        scratch.ok(&format!("normalize in.npy -o out.npy -p C --sample 1000 --seed {seed}"));
+        -scratch.load("out.npy").vectors()[(0, 0)]
+    };
+    assert!(mean(1) == mean(1) && mean(1) != mean(2));
+    assert!((mean(1) - 5000.0).abs() < 300.0);
+}
+
+#[test]
+fn version_1_transforms_still_open_whole() {
+    let scratch = Scratch::new();
+    scratch.ok("apply golden/v1.transform golden/rows.vec -o out.vec");
+    assert_close(&scratch, "out.vec", "golden/v1.applied.vec");
+    let (transform, notes) = read_transform(scratch.path("golden/v1.transform")).unwrap();
+    assert_eq!(notes["steps"], "unit,shift,low_rank,unit,shift,linear,unit");
+    assert!(transform_bytes(&transform, notes) == scratch.read("golden/v1.transform"));
+}
+
+#[test]
+fn unusable_transforms_are_refused_with_the_cause() {
+    let scratch = Scratch::new();
+    let good = scratch.read("golden/v1.transform");
+    let version = good.windows(13).position(|bytes| bytes == b"\"version\":\"1\"").unwrap() + 11;
+    let changed = |position: usize| [&good[..position], b"7", &good[position + 1..]].concat();
+    for (bytes, phrase) in [
+        (changed(version), "version \"7\""),
+        (changed(good.len() - 3), "damaged"),
+        (good[..good.len() - 3].to_vec(), "cut short"),
+        (scratch.ok("convert golden/rows.vec -o - --to safetensors").stdout, "not a transform"),
+    ] {
+        scratch.write("bad", bytes);
+        scratch.refuses("apply bad golden/rows.vec -o out.vec", &[phrase]);
+    }
+    scratch.refuses(
+        "apply golden/v1.transform data/en.vec -o out.vec",
+        &["300 dimensions", "takes 8"],
+    );
+}
+
+#[test]
+fn several_inputs_go_into_a_folder() {
+    let scratch = Scratch::new();
+    scratch.write("a.vec", scratch.read("golden/rows.vec"));
+    scratch.write("b.zip", zip(&[("b.vec", &scratch.read("a.vec"))]));
+    scratch.refuses("apply golden/v1.transform a.vec b.zip -o .", &["would replace"]);
+    scratch.refuses("apply golden/v1.transform a.vec ./a.vec -o out", &["would both be written"]);
+    scratch.ok("apply golden/v1.transform a.vec -o out/");
+    let done = scratch.read("out/a.vec");
+    scratch.write("out/a.vec", "kept");
+    scratch.ok("apply golden/v1.transform a.vec b.zip -o out --skip-existing");
+    assert_eq!((scratch.read("out/a.vec"), scratch.read("out/b.vec")), (b"kept".into(), done));
+}
+
+#[test]
+fn spilling_changes_no_byte_and_leaves_nothing_behind() {
+    let scratch = Scratch::new();
+    scratch.save("in.npy", &named("w", &skewed(40_000, 16, 1)));
+    let spilling = "--max-memory 42MiB --threads 2 --spill-dir .";
+    for command in [
+        "normalize in.npy -o - --to word2vec -p GeoMediaN+C+SN+L",
+        "stats in.npy -p C -p I-C+SN+L --json",
+    ] {
+        assert!(scratch.ok(&format!("{command} {spilling}")).stdout == scratch.ok(command).stdout);
+    }
+    let full_disk = scratch.shell(&format!("ulimit -f 100; specnorm fit in.npy -o out {spilling}"));
+    assert_eq!(full_disk.status, Some(2));
+    assert_says(&full_disk.stderr, &["spill file", "--spill-dir"]);
+    assert_eq!(scratch.files(), ["in.npy", "in.npy.vocab"]);
+}

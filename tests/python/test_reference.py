@@ -1,0 +1,35 @@
+"""Dot products between output rows agree with the float64 definition in scripts/reference.py."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+import reference
+
+COMPARED_ROWS = 3000
+
+
+@pytest.fixture(scope="module", params=["sample", "real"])
+def vectors(request, project):
+    if request.param == "sample":
+        return reference.read_vec(project / "data/de.vec")[1]
+    if "SPECNORM_VECTORS" not in os.environ:
+        pytest.skip("SPECNORM_VECTORS is not set")
+    return reference.read_vec(Path(os.environ["SPECNORM_VECTORS"]) / "de.vec")[1]
+
+
+@pytest.mark.parametrize("pipeline", reference.PIPELINES)
+@pytest.mark.parametrize(("offset", "tolerance"), [(0, 1e-5), (100, 1e-3)], ids=["plain", "crowded"])
+def test_dot_products(specnorm, vectors, pipeline, offset, tolerance):
+    np.save("in.npy", vectors + offset)
+    specnorm("normalize", "in.npy", "-o", "out.npy", "-p", pipeline)
+    rows = np.random.default_rng(0).permutation(len(vectors))[:COMPARED_ROWS]
+    found = np.load("out.npy")[rows].astype(np.float64)
+    for name in ("in.npy", "out.npy"):
+        Path(name).unlink()
+    expected = reference.run(vectors + offset, pipeline)[rows]
+    products = expected @ expected.T
+    error = np.abs(found @ found.T - products).max() / np.abs(products).max()
+    print(f"{pipeline}: off by {error:.1e} of the largest")
+    assert error <= tolerance
