@@ -1,0 +1,57 @@
+SPECNORM := target/release/specnorm
+VENV := target/venv
+PYTHON := $(VENV)/bin/python
+# Where `make bench` finds the real vectors, and exports them if they are missing.
+BENCH_VECTORS := $(or $(SPECNORM_VECTORS),target/vectors)
+
+.PHONY: build demo test test-python lint bench microbench spark sentences wheel openblas
+
+build: openblas
+	cargo build --release --locked
+
+demo: build
+	$(SPECNORM) normalize data/de.vec -o target/de.normalized.vec
+	$(SPECNORM) stats data/de.vec -p None -p I-C+SN+L --quiet
+	$(SPECNORM) sweep data/en.vec data/de.vec -d data/en-de.train.tsv --test data/en-de.test.tsv \
+		-p None -p I-C+SN+L --quiet
+
+test: openblas
+	cargo test --locked
+
+test-python: build $(VENV)/requirements.txt
+	$(PYTHON) -m pytest -rs tests/python
+
+lint: openblas $(VENV)/requirements.txt
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --lib
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m mypy
+
+bench: build $(VENV)/requirements.txt
+	scripts/real-vectors $(BENCH_VECTORS)
+	$(PYTHON) scripts/bench.py $(SPECNORM) $(BENCH_VECTORS) $(ONLY)
+
+microbench: openblas
+	cargo bench --locked
+
+spark: build $(VENV)/requirements.txt
+	$(PYTHON) -m pip install --quiet pyspark pyarrow 'pandas<3'
+	$(PYTHON) -m pytest -rs tests/python/test_spark.py
+
+sentences: build $(VENV)/requirements.txt
+	$(PYTHON) -m pip install --quiet sentence-transformers
+	PATH="$(CURDIR)/target/release:$$PATH" $(PYTHON) examples/sentences.py
+
+wheel: openblas $(VENV)/requirements.txt
+	$(PYTHON) -m pip install --quiet 'maturin[patchelf]'
+	PATH="$(CURDIR)/$(VENV)/bin:$$PATH" maturin build --release --locked --out target/wheels
+
+openblas:
+	@scripts/install-openblas
+
+$(VENV)/requirements.txt: scripts/requirements.txt
+	python3 -m venv $(VENV)
+	$(PYTHON) -m pip install --quiet -r $<
+	cp $< $@

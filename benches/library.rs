@@ -1,0 +1,73 @@
+//! The library's main calls on seeded data: parsing, formatting, each stage, and searching.
+
+use std::path::Path;
+
+use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+use ndarray::Array2;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use specnorm::{
+    Embeddings, Pipeline, Recipe, Silent,
+    eval::{Metric, Translator},
+    format::{self, Format, Output, WriteOptions},
+};
+
+const ROWS: usize = 20_000;
+const DIM: usize = 300;
+
+fn embeddings() -> Embeddings {
+    let mut random = ChaCha8Rng::seed_from_u64(0);
+    let value = |(_, column)| {
+        0.05 + random.random_range(-1.0..1.0) * (0.1 + (column as f32 + 1.0).powf(-0.7))
+    };
+    let words = (0..ROWS).map(|row| format!("word{row}")).collect();
+    Embeddings::new(Some(words), Array2::from_shape_fn((ROWS, DIM), value)).unwrap()
+}
+
+fn write(rows: &Embeddings, path: &Path, format: Format, precision: Option<usize>) {
+    let output = Output::create(path, &WriteOptions { format: None, precision }, format).unwrap();
+    output.write(rows.into(), &Silent).unwrap().commit().unwrap();
+}
+
+fn formats(criterion: &mut Criterion) {
+    let (rows, folder) = (embeddings(), tempfile::tempdir().unwrap());
+    let mut group = criterion.benchmark_group("formats");
+    group.throughput(Throughput::Elements((ROWS * DIM) as u64));
+    let decimals = [(Format::Vec, Some(4)), (Format::Vec, Some(17))];
+    for (format, precision) in Format::ALL.map(|format| (format, None)).into_iter().chain(decimals)
+    {
+        let name = precision
+            .map_or(format.to_string(), |decimals| format!("{format}, {decimals} decimals"));
+        let path = folder.path().join(&name);
+        write(&rows, &path, format, precision);
+        group.bench_function(format!("parse {name}"), |b| b.iter(|| format::load(&path).unwrap()));
+        group.bench_function(format!("format {name}"), |b| {
+            b.iter(|| write(&rows, Path::new("/dev/null"), format, precision))
+        });
+    }
+}
+
+fn stages(criterion: &mut Criterion) {
+    let rows = embeddings();
+    for name in ["C", "L", "PR", "GeoMediaN", "SN", "SSV", "SSVZ", "I-C+SN+L"] {
+        let recipe = Recipe::from(name.parse::<Pipeline>().unwrap());
+        criterion.bench_function(&format!("stage {name}"), |b| {
+            b.iter(|| recipe.normalize(&rows).unwrap())
+        });
+    }
+}
+
+fn search(criterion: &mut Criterion) {
+    let translator = Translator::new(embeddings(), embeddings(), Metric::Cosine).unwrap();
+    let queries: Vec<_> = (0..1000).collect();
+    criterion.bench_function("search 1000 queries", |b| {
+        b.iter(|| translator.nearest(&queries, 10, &Silent).unwrap())
+    });
+}
+
+criterion_group! {
+    name = benches;
+    config = Criterion::default().sample_size(10);
+    targets = formats, stages, search
+}
+criterion_main!(benches);

@@ -1,0 +1,141 @@
+"""The Python side of each benchmark other than the main job, written for speed.
+
+    baselines.py JOB ARGUMENT...
+
+Prints the seconds that the job took, without Python's start-up and imports.
+"""
+
+import sys
+import time
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+from safetensors.numpy import load_file, save_file
+from tuned_numpy import normalize, unit
+
+Matrix = np.ndarray
+
+
+def read_polars(path: str) -> Matrix:
+    """Reads .vec, GloVe, CSV or TSV into a row-major matrix."""
+    separator = {"csv": ",", "tsv": "\t"}.get(path[-3:], " ")
+    with open(path, "rb") as lines:
+        row = lines.readlines(1 << 20)[2]
+    dim = row.rstrip().count(separator.encode())
+    trailing = {"end": pl.String} if row.endswith(b" \n") else {}
+    schema = {"word": pl.String} | {str(column): pl.Float32 for column in range(dim)} | trailing
+    table = pl.read_csv(
+        path,
+        separator=separator,
+        has_header=False,
+        skip_rows=0 if path.endswith(".glove") else 1,
+        quote_char=None if separator == " " else '"',
+        schema=schema,
+    )
+    return table.drop("word", *trailing).to_numpy(order="c")
+
+
+def statistics(path: str) -> None:
+    a = read_polars(path).astype(np.float64)
+    np.linalg.eigvalsh(a.T @ a)
+
+
+def center(a: Matrix) -> Matrix:
+    a -= np.ones(len(a), np.float32) @ a / len(a)
+    return a
+
+
+def unit_rows(a: Matrix) -> Matrix:
+    unit(a)
+    return a
+
+
+def principal(a: Matrix) -> tuple[Matrix, Matrix]:
+    values, vectors = np.linalg.eigh((a.T @ a).astype(np.float64))
+    return np.sqrt(np.maximum(values[::-1], 1e-30)), vectors[:, ::-1]
+
+
+def pca_removal(a: Matrix) -> Matrix:
+    top = principal(center(a))[1][:, :1].astype(np.float32)
+    a -= (a @ top) * top.T
+    return a
+
+
+def geomedian(a: Matrix) -> Matrix:
+    squares = np.einsum("ij,ij->i", center(a), a)
+    point = np.zeros(a.shape[1], np.float32)
+    for _ in range(100):
+        weights = 1 / np.sqrt(np.maximum(squares - 2 * (a @ point) + point @ point, 1e-30))
+        point, previous = weights @ a / weights.sum(), point
+        if np.linalg.norm(point - previous) * weights.mean() < 1e-6:
+            break
+    a -= point
+    return unit_rows(a)
+
+
+def specnorm(a: Matrix) -> Matrix:
+    sigma, vectors = principal(a)
+    return a @ (vectors * np.minimum(2 * np.sqrt((sigma**2).mean()) / sigma, 1)).astype(np.float32)
+
+
+def same_singular_values(a: Matrix) -> Matrix:
+    sigma, vectors = principal(a.astype(np.float64))
+    return a @ (vectors * (np.sqrt((sigma**2).mean()) / sigma) @ vectors.T).astype(np.float32)
+
+
+def top_singular_values(a: Matrix) -> Matrix:
+    top = principal(a.astype(np.float64))[1][:, :40].astype(np.float32)
+    return a @ top @ top.T
+
+
+PIPELINES: dict[str, list[Callable[[Matrix], Matrix]]] = {
+    "None": [],
+    "C": [center],
+    "L": [unit_rows],
+    "PR": [pca_removal],
+    "GeoMediaN": [geomedian],
+    "SN": [specnorm],
+    "C+L": [center, unit_rows],
+    "C+SN+L": [center, specnorm, unit_rows],
+    "I-C+L": [unit_rows] + [center, unit_rows] * 5,
+    "I-C+SN+L": [normalize],
+    "SSV": [same_singular_values],
+    "SSVZ": [top_singular_values],
+}
+
+
+def run_pipeline(name: str, source: str, target: str) -> None:
+    a = np.load(source)
+    for stage in PIPELINES[name]:
+        a = stage(a)
+    np.save(target, a)
+
+
+def make_matrix(rows: str, dim: str, target: str) -> None:
+    """Seeded rows with a mean and a few strong directions, like real embeddings."""
+    a = np.random.default_rng(0).standard_normal((int(rows), int(dim)), dtype=np.float32)
+    a *= (0.1 + np.arange(1, int(dim) + 1) ** -0.7).astype(np.float32)
+    a += 0.05
+    np.save(target, a)
+
+
+def main(job: str, *arguments: str) -> None:
+    jobs: dict[str, Callable[..., object]] = {
+        "polars": read_polars,
+        "stats": statistics,
+        "pipeline": run_pipeline,
+        "safetensors": lambda source, target: save_file(load_file(source), target),
+        "make": make_matrix,
+    }
+    if job == "gensim":
+        from gensim.models import KeyedVectors
+
+        jobs[job] = lambda path: KeyedVectors.load_word2vec_format(path, binary=path.endswith(".bin"))
+    started = time.perf_counter()
+    jobs[job](*arguments)
+    print(time.perf_counter() - started)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

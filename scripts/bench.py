@@ -1,0 +1,181 @@
+"""Times whole commands beside their baselines in one run, and prints ratios and peak memory.
+
+    bench.py SPECNORM VECTORS [GROUP...]
+
+VECTORS is a folder that real-vectors has filled. The default groups take about ten minutes;
+`large` needs 15 GB of disk. Each time is the best of a few alternating runs.
+"""
+
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+SCRIPTS = Path(__file__).resolve().parent
+RUNS = 5
+# A command is not repeated once it has used this many seconds.
+PATIENCE = 20
+# NumPy picks its best kernel only with these unset.
+PYTHON = f"env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE {shlex.quote(sys.executable)}"
+TUNED, REFERENCE, BASELINE = (
+    f"{PYTHON} {shlex.quote(str(SCRIPTS / name))}"
+    for name in ("tuned_numpy.py", "reference.py", "baselines.py")
+)
+
+
+@dataclass
+class Case:
+    job: str
+    ours: str
+    baseline: str
+    theirs: str
+    goal: float | None = None
+
+
+def run(command: str) -> tuple[float, float]:
+    """Seconds and peak megabytes. A job of baselines.py reports its own seconds."""
+    for stale in Path().glob("out*"):
+        stale.unlink()
+    os.sync()
+    started = time.perf_counter()
+    with subprocess.Popen(["bash", "-o", "pipefail", "-c", command], stdout=subprocess.PIPE) as process:
+        printed = process.stdout.read() if process.stdout else b""
+        _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - started
+    if status:
+        sys.exit(f"failed: {command}")
+    return float(printed) if command.startswith(BASELINE) else seconds, usage.ru_maxrss * 1024 / 1e6
+
+
+def compare(case: Case) -> str:
+    results: dict[str, list[tuple[float, float]]] = {case.ours: [], case.theirs: []}
+    for _ in range(RUNS):
+        for command, earlier in results.items():
+            if len(earlier) < 1 or sum(seconds for seconds, _ in earlier) < PATIENCE:
+                earlier.append(run(command))
+    ours, theirs = (min(seconds for seconds, _ in runs) for runs in results.values())
+    our_peak, their_peak = (max(peak for _, peak in runs) for runs in results.values())
+    ratio = theirs / ours
+    goal = "" if case.goal is None else f"{case.goal:.2g}×" + ("" if ratio >= case.goal else " **missed**")
+    cells = [
+        case.job,
+        f"{ours:.3f} s, {our_peak:.0f} MB",
+        case.baseline,
+        f"{theirs:.3f} s, {their_peak:.0f} MB",
+    ]
+    return f"| {' | '.join(cells)} | {ratio:.2f}× | {goal} |"
+
+
+def converted(extension: str, options: str = "") -> str:
+    name = f"de.{extension}"
+    if not Path(name).exists():
+        run(f"specnorm convert -q de.vec -o {name} {options}")
+    return name
+
+
+def main_job() -> Iterator[Case]:
+    ours = "specnorm normalize -q de.vec -o out.vec"
+    yield Case("text to text", ours, "`tuned_numpy.py`", f"{TUNED} de.vec out.vec", 3)
+    yield Case("text to text", ours, "`reference.py`", f"{REFERENCE} normalize de.vec out.vec", 40)
+    yield Case("text to text", f"{ours} --threads 2", "one thread", f"{ours} --threads 1", 1.8)
+    yield Case("pipe to pipe", "cat de.vec | specnorm normalize -q - -o - | cat > out.vec", "files", ours)
+    npy = converted("npy")
+    yield Case(
+        "npy to npy",
+        f"specnorm normalize -q {npy} -o out.npy",
+        "`tuned_numpy.py`",
+        f"{TUNED} {npy} out.npy",
+        2,
+    )
+    yield Case(
+        "`stats`", "specnorm stats -q de.vec --json", "Polars, float64 Gram", f"{BASELINE} stats de.vec", 2
+    )
+
+
+def formats() -> Iterator[Case]:
+    def load(name: str) -> str:
+        """The cheapest command that holds every row in memory."""
+        return f"specnorm fit -q -p C {name} -o /dev/null"
+
+    texts = [converted(extension, "--precision 4") for extension in ("vec", "glove", "csv", "tsv")]
+    for name in [*texts, converted("17.vec", "--precision 17")]:
+        yield Case(f"read {name}", load(name), "Polars", f"{BASELINE} polars {name}", 2)
+    yield Case("read de.vec", load("de.vec"), "gensim", f"{BASELINE} gensim de.vec", 40)
+    yield Case("read de.bin", load(converted("bin")), "gensim", f"{BASELINE} gensim de.bin", 2)
+    for extension, job in (("npy", "pipeline None"), ("safetensors", "safetensors")):
+        files = f"{converted(extension)} -o out.{extension}"
+        theirs = f"{BASELINE} {job} {files.replace('-o ', '')}"
+        yield Case(f"copy {extension}", f"specnorm convert -q {files}", "load and save", theirs, 1 / 1.5)
+    for tool, extension in (("gzip", "gz"), ("zstd", "zst")):
+        run(f"{tool} -q -f -3 -c de.vec > de.vec.{extension}")
+        name = f"de.vec.{extension}"
+        yield Case(f"read {name}", load(name), f"`{tool} -t`", f"{tool} -q -t {name}", 1 / 1.2)
+        write = f"specnorm convert -q {converted('npy')} --precision 4 -o out.vec.{extension}"
+        yield Case(f"write .vec.{extension}", write, "one thread", f"{write} --threads 1", 1.8)
+
+
+def pipelines() -> Iterator[Case]:
+    npy = converted("npy")
+    for name in "C L PR GeoMediaN SN C+L C+SN+L I-C+L SSV SSVZ".split():
+        ours = f"specnorm normalize -q {npy} -o out.npy -p {name}"
+        yield Case(name, ours, "tuned NumPy", f"{BASELINE} pipeline {name} {npy} out.npy", 2)
+
+
+def shapes() -> Iterator[Case]:
+    for rows, dim in (
+        (1000, 50),
+        (2_000_000, 25),
+        (400_000, 50),
+        (100_000, 768),
+        (100_000, 1024),
+        (10_000, 4096),
+    ):
+        run(f"{BASELINE} make {rows} {dim} made.npy")
+        ours = "specnorm normalize -q made.npy -o out.npy"
+        yield Case(f"{rows:,} × {dim:,}", ours, "`tuned_numpy.py`", f"{TUNED} made.npy out.npy", 2)
+
+
+def large() -> Iterator[Case]:
+    run("(echo 2000000 300; for copy in {1..10}; do tail -n +2 de.vec; done) > large.vec")
+    ours = "specnorm normalize -q large.vec -o out.vec"
+    yield Case("2,000,000 × 300", ours, "200,000 × 300", ours.replace("large", "de"), 1 / 11)
+    yield Case("the same in 256 MB", f"{ours} --max-memory 256M --spill-dir .", "in memory", ours, 1 / 1.5)
+    run("specnorm fit -q de.vec -o de.transform")
+    yield Case(
+        "`apply`",
+        "specnorm apply -q de.transform large.vec -o out.npy",
+        "`convert`",
+        "specnorm convert -q large.vec -o out.npy",
+    )
+
+
+GROUPS: dict[str, Callable[[], Iterator[Case]]] = {
+    "main": main_job,
+    "formats": formats,
+    "pipelines": pipelines,
+    "shapes": shapes,
+    "large": large,
+}
+
+
+def main(binary: str, vectors: str, *groups: str) -> None:
+    os.environ["PATH"] = f"{Path(binary).resolve().parent}{os.pathsep}{os.environ['PATH']}"
+    source = Path(vectors).resolve() / "de.vec"
+    with tempfile.TemporaryDirectory(dir=source.parent) as folder:
+        os.chdir(folder)
+        Path("de.vec").symlink_to(source)
+        for group in groups or ("main", "formats", "pipelines", "shapes"):
+            print(f"\n| {group} | specnorm | Baseline | Its cost | Ratio | Goal |\n{'|---' * 6}|")
+            for case in GROUPS[group]():
+                print(compare(case), flush=True)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 3 or not set(sys.argv[3:]) <= set(GROUPS):
+        sys.exit(f"{__doc__}\nGroups: {', '.join(GROUPS)}")
+    main(*sys.argv[1:])
