@@ -11,6 +11,7 @@ use crate::{
     Error, Pipeline, Recipe, Result,
     display::{counted, escape},
     format,
+    spectrum::ROUNDING,
     stats::{Space, VERSION},
 };
 
@@ -31,6 +32,7 @@ struct Expected {
     rows: usize,
     dim: usize,
     singular_values: Vec<f64>,
+    rounding_level: Option<f64>,
 }
 
 /// The result of one check.
@@ -110,7 +112,7 @@ impl Outcome {
     /// σ₁ / σ_d is at most `limit`.
     pub fn max_condition(space: &Space, limit: f64) -> Self {
         let found = space.condition_number.unwrap_or(f64::INFINITY);
-        let deviation = Deviation::new("condition number", 1.0, found, limit - 1.0);
+        let deviation = Deviation::new("condition number", limit.min(found), found, 0.0);
         Self::new(
             "max-condition",
             format!("the condition number is {found:.4}, and the limit {limit}"),
@@ -154,12 +156,12 @@ impl Reference {
                     "the pipeline {} does not match its stored recipe",
                     space.pipeline
                 ));
-            } else if values.is_empty()
+            } else if !values.iter().any(|&value| value > space.rounding_level.unwrap_or(0.0))
                 || values.len() != space.dim
                 || values.iter().any(|&value| value < 0.0)
             {
                 return Err(format!(
-                    "{} needs {}, none negative",
+                    "{} needs {}, not all zero and none negative",
                     space.pipeline,
                     counted(space.dim, "singular value")
                 ));
@@ -199,7 +201,9 @@ impl Expected {
             ];
             return Outcome::new(&found.pipeline, "the shape differs".into(), deviations);
         }
-        let level = found.spectrum.rounding_level();
+        // The reference's level: that of a collapsed space would excuse any value.
+        let norm = self.singular_values.iter().map(|value| value * value).sum::<f64>().sqrt();
+        let level = self.rounding_level.unwrap_or(ROUNDING * norm);
         let values = self.singular_values.iter().zip(found.spectrum.values()).zip(1..);
         let deviations: Vec<_> = values
             .map(|((&expected, &found), position)| {

@@ -17,7 +17,7 @@ pub(crate) fn threads() -> usize {
 
 /// Runs `work` on every item in parallel and hands the results to `sink` in the items' order.
 ///
-/// Drawing an item, working and sinking overlap, and at most two items a thread are alive.
+/// Drawing an item, working and sinking overlap, and few more items than threads are alive.
 /// The first error in item order ends the run. `work` must not itself use the thread pool:
 /// a waiting thread could pick up a worker that waits for that very item.
 pub(crate) fn ordered<T, U: Send>(
@@ -27,7 +27,7 @@ pub(crate) fn ordered<T, U: Send>(
 ) -> Result<()> {
     let workers = threads().min(items.size_hint().1.unwrap_or(usize::MAX));
     let items = Mutex::new(items.fuse().enumerate());
-    let queue = Queue::new(sink, 2 * workers);
+    let queue = Queue::new(sink, workers + workers.min(4));
     let worker = || {
         let _guard = StopOnPanic(&queue);
         while queue.wait_for_room() {

@@ -10,14 +10,13 @@ pub(crate) const ROUNDING: f64 = 1e-6;
 pub struct Spectrum {
     values: Array1<f64>,
     rows: usize,
-    rounding_level: f64,
 }
 
 impl Spectrum {
     pub(crate) fn from_squares(squares: &Array1<f64>, rows: usize, rounding_level: f64) -> Self {
         let values = squares.mapv(|square| square.sqrt());
         let values = values.mapv(|value| if value > rounding_level { value } else { 0.0 });
-        Self { values, rows, rounding_level }
+        Self { values, rows }
     }
 
     /// σ₁ ≥ … ≥ σ_d.
@@ -28,11 +27,6 @@ impl Spectrum {
     /// The number of rows of the matrix.
     pub fn rows(&self) -> usize {
         self.rows
-    }
-
-    /// The size up to which a singular value counts as zero.
-    pub fn rounding_level(&self) -> f64 {
-        self.rounding_level
     }
 
     /// η = √(‖A‖²_F / min(n, d)). `SN` caps singular values at βη.

@@ -5,7 +5,7 @@ use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
-    Batches, DEFAULT_BETA, Progress, Recipe, Resources, Result, Spectrum, Vocab,
+    Batches, DEFAULT_BETA, Error, Progress, Recipe, Resources, Result, Spectrum, Vocab,
     display::counted,
     error::require,
     linalg::Eigen,
@@ -64,6 +64,8 @@ pub struct Space {
     pub repeated_words: Option<usize>,
     /// Further rows that would repeat a word if all were lower-cased.
     pub case_collisions: Option<usize>,
+    /// The size up to which a singular value is reported as zero.
+    pub rounding_level: f64,
     /// The singular values.
     #[serde(rename = "singular_values", serialize_with = "values_only")]
     pub spectrum: Spectrum,
@@ -148,7 +150,9 @@ impl Space {
         let mut findings = Vec::new();
         let over_cap =
             self.spectrum.values().iter().filter(|&&value| value > 1.05 * self.cap()).count();
-        if let Some(rank) = self.numeric_rank.filter(|_| over_cap > 0) {
+        if let Some(rank) =
+            self.numeric_rank.filter(|_| over_cap > 0 && self.recipe.pipeline.beta().is_none())
+        {
             let capped = self.spectrum.values().iter().filter(|&&value| value > self.cap()).count();
             let (share, capped) = (100.0 / rank, counted(capped, "value"));
             findings.push(format!(
@@ -185,7 +189,12 @@ pub fn measure(
         input = input.without_words();
     }
     let under = |recipe: &Recipe, input: Batches, resources: &Resources| {
-        let (fitted, rows) = recipe.run(input, resources)?;
+        let (fitted, rows) = recipe.run(input, resources).map_err(|error| match error {
+            Error::Invalid(cause) => {
+                Error::Invalid(format!("{file}, {}: {cause}", recipe.pipeline))
+            }
+            other => other,
+        })?;
         measure_rows(file, recipe, rows, fitted.noise_gain, resources.progress)
     };
     if let [recipe] = recipes {
@@ -259,6 +268,7 @@ fn measure_rows(
         zero_rows: pull.rows_on_point,
         repeated_words: shape.has_words.then_some(repeated_words),
         case_collisions: shape.has_words.then_some(repeated_in_any_case - repeated_words),
+        rounding_level,
         spectrum,
     })
 }

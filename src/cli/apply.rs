@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use specnorm::{
-    Transform,
+    Progress, Transform,
     display::{self, counted},
     format::read_transform,
 };
@@ -48,11 +48,19 @@ impl Args {
         ensure_readable(&self.inputs)?;
         let names_folder = self.output.is_dir() || self.output.to_string_lossy().ends_with('/');
         let folder = (self.inputs.len() > 1 || names_folder)
-            .then(|| Folder::create(&self.output, &self.inputs))
+            .then(|| Folder::create(&self.output, &self.inputs, self.write.to))
             .transpose()?;
         let outputs =
             folder.as_ref().map_or(std::slice::from_ref(&self.output), |folder| &folder.outputs);
-        ensure_apart(outputs, [&self.transform].into_iter().filter(|path| *path != "-"))?;
+        ensure_apart(
+            outputs,
+            [&self.transform].into_iter().filter(|path| *path != "-").chain(&self.read.vocab),
+        )?;
+        // An input that is its own output would always look done.
+        ensure_apart(
+            outputs.iter().filter(|path| self.skip_existing && *path != "-"),
+            &self.inputs,
+        )?;
 
         let (mut rows, mut skipped) = (0, 0);
         for (input, output) in self.inputs.iter().zip(outputs) {
@@ -78,6 +86,13 @@ impl Args {
         console: &Console,
     ) -> Result<usize> {
         let input = self.read.open(path, console)?;
+        if self.inputs.len() > 1 && input.batches.shape().rows == Some(0) {
+            console.note(&format!(
+                "{}: it has no rows, so nothing is written for it",
+                display::path(path)
+            ));
+            return Ok(0);
+        }
         let rows = transform.stream(input.batches).with_context(|| display::path(path))?;
         let written = self.write.create(output, input.format)?.write(rows, console)?;
         let rows = written.rows;

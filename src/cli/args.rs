@@ -55,7 +55,7 @@ pub struct ReadArgs {
 
     /// The words of a bare matrix, one a line [default: INPUT.vocab, if it exists]
     #[arg(long, value_name = "FILE")]
-    vocab: Option<PathBuf>,
+    pub vocab: Option<PathBuf>,
 
     /// The tensor to read from a safetensors file
     #[arg(long, value_name = "NAME")]
@@ -105,7 +105,7 @@ impl ReadArgs {
 pub struct WriteArgs {
     /// The output's format [default: by extension, else the input's]
     #[arg(long, value_name = "FORMAT", value_parser = format_names())]
-    to: Option<Format>,
+    pub to: Option<Format>,
 
     /// Write N decimals [default: the shortest digits that read back exactly]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(0..=60))]
@@ -202,6 +202,11 @@ pub struct MemoryArgs {
 }
 
 impl MemoryArgs {
+    /// Each thread holds batches of its own, so a small limit calls for few.
+    pub fn affordable_threads(&self) -> Option<usize> {
+        self.max_memory.map(|size| (size.as_u64() / 40_000_000).max(1) as usize)
+    }
+
     pub fn resources<'a>(&self, console: &'a Console) -> Result<Resources<'a>> {
         let mut resources = Resources { progress: console, ..Resources::default() };
         resources.max_memory = self.max_memory.map(|size| size.as_u64());

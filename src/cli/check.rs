@@ -66,19 +66,29 @@ pub struct Args {
     #[command(flatten)]
     read: ReadArgs,
     #[command(flatten)]
-    memory: MemoryArgs,
+    pub memory: MemoryArgs,
 }
 
 impl Args {
     pub fn run(mut self, console: &Console) -> Result<Verdict> {
         ensure!((0.0..1.0).contains(&self.rtol), "--rtol must be at least 0 and below 1");
-        ensure_apart(&self.junit, self.reference.iter().chain([&self.file]))?;
+        ensure_apart(
+            &self.junit,
+            self.reference.iter().chain([&self.file]).chain(&self.read.vocab),
+        )?;
+        ensure!(
+            self.junit.as_ref().is_none_or(|path| path != "-"),
+            "--junit needs a file, since the results go to standard output"
+        );
         let stored = self.reference.as_ref().filter(|path| !self.update || path.exists());
         let reference = stored.map(Reference::read).transpose()?;
         let written = self.junit.as_ref().or(self.reference.as_ref().filter(|_| self.update));
         let written = written.map(|path| AtomicFile::create(path)).transpose()?;
 
         let mut recipes = reference.as_ref().map(Reference::recipes).unwrap_or_default();
+        recipes
+            .iter_mut()
+            .for_each(|recipe| recipe.max_vocab = self.read.max_vocab.or(recipe.max_vocab));
         let compared = recipes.len();
         let as_it_is = Recipe { max_vocab: self.read.max_vocab, ..Pipeline::none().into() };
         let needs_as_it_is =
@@ -88,7 +98,7 @@ impl Args {
         }
         // Rows beyond every recipe's cut are not read at all.
         let cuts: Option<Vec<_>> = recipes.iter().map(|recipe| recipe.max_vocab).collect();
-        self.read.max_vocab = self.read.max_vocab.or(cuts.and_then(|cuts| cuts.into_iter().max()));
+        self.read.max_vocab = cuts.and_then(|cuts| cuts.into_iter().max());
         let (name, input) = (display::path(&self.file), self.read.open(&self.file, console)?);
         let spaces = stats::measure(
             &name,

@@ -56,6 +56,7 @@ impl Progress for Console {
         };
         self.bar.set_style(ProgressStyle::with_template(template).expect("a valid template"));
         self.bar.reset();
+        self.bar.set_message("");
         self.bar.set_length(total.unwrap_or(0) as u64);
         self.bar.set_prefix(task.to_owned());
     }

@@ -6,6 +6,7 @@ use specnorm::display::thousands;
 use super::{
     Console,
     args::{ReadArgs, WriteArgs},
+    folder::ensure_apart,
 };
 
 /// Convert embeddings to another format, cut them, or repair them
@@ -34,11 +35,13 @@ impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
         let input = self.read.open(&self.input, console)?;
         let dim = input.batches.shape().dim;
-        let written =
-            self.write.create(&self.output, input.format)?.write(input.batches, console)?;
+        ensure_apart([&self.output], &self.read.vocab)?;
+        let output = self.write.create(&self.output, input.format)?;
+        let formats = format!("from {} to {}", input.format, output.format());
+        let written = output.write(input.batches, console)?;
         let rows = thousands(written.rows);
         written.commit()?;
-        console.close(&format!("converted {rows} × {dim} from {}", input.format));
+        console.close(&format!("converted {rows} × {dim} {formats}"));
         Ok(())
     }
 }

@@ -43,7 +43,7 @@ pub struct Args {
     #[command(flatten)]
     read: ReadArgs,
     #[command(flatten)]
-    memory: MemoryArgs,
+    pub memory: MemoryArgs,
 }
 
 impl Args {
@@ -51,7 +51,10 @@ impl Args {
         let recipe = self.recipe.recipe(&self.pipeline, self.read.max_vocab)?;
         let resources = self.memory.resources(console)?;
         ensure_readable(&self.inputs)?;
-        ensure_apart([&self.output].into_iter().filter(|path| *path != "-"), &self.inputs)?;
+        ensure_apart(
+            [&self.output].into_iter().filter(|path| *path != "-"),
+            self.inputs.iter().chain(&self.read.vocab),
+        )?;
         let file = AtomicFile::create(&self.output)?;
 
         let open = |path| Ok((display::path(path), self.read.open(path, console)?.batches));
@@ -60,7 +63,12 @@ impl Args {
         file.with(&transform_bytes(&fitted.transform, fitted.provenance(&recipe)))?.commit()?;
 
         let shape = format!("{} × {}", thousands(fitted.rows), fitted.transform.input_dim());
-        console.close(&format!("fitted {} on {shape}", recipe.pipeline));
+        let basis = if recipe.pipeline.needs_fitting() {
+            shape
+        } else {
+            "no rows, as it learns nothing,".into()
+        };
+        console.close(&format!("fitted {} on {basis}", recipe.pipeline));
         tell_capped(&fitted, console);
         Ok(())
     }

@@ -8,7 +8,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use specnorm::display;
+use specnorm::{
+    display,
+    format::{Format, sidecar_path},
+};
 
 /// What tells two paths to one file from paths to two.
 #[derive(PartialEq, Eq, Hash)]
@@ -30,19 +33,22 @@ impl Identity {
     }
 }
 
-/// Refuses outputs that are one of the `others`, or each other.
+/// Refuses outputs that are one of the `others`, a sidecar of one, or each other.
 pub fn ensure_apart<'a>(
     outputs: impl IntoIterator<Item = &'a PathBuf>,
     others: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<()> {
-    let mut taken: HashMap<_, _> =
-        others.into_iter().map(|path| (Identity::of(path), path)).collect();
+    let mut taken: HashMap<_, _> = others
+        .into_iter()
+        .flat_map(|path| [path.clone(), sidecar_path(path)])
+        .map(|path| (Identity::of(&path), path))
+        .collect();
     for output in outputs {
-        if let Some(other) = taken.insert(Identity::of(output), output) {
+        if let Some(other) = taken.insert(Identity::of(output), output.clone()) {
             bail!(
                 "writing {} would replace {}\n  choose another name or folder",
                 display::path(output),
-                display::path(other)
+                display::path(&other)
             );
         }
     }
@@ -70,8 +76,8 @@ pub struct Folder {
 }
 
 impl Folder {
-    /// Gives each input a file of its name in `folder`, and refuses any clash.
-    pub fn create(folder: &Path, inputs: &[PathBuf]) -> Result<Self> {
+    /// Gives each input a file of its name in `folder`, and refuses any clash. A `format` sets the extension.
+    pub fn create(folder: &Path, inputs: &[PathBuf], format: Option<Format>) -> Result<Self> {
         ensure!(folder != "-", "several files cannot go to standard output; name a folder");
         let mut named = HashMap::new();
         let mut outputs = Vec::new();
@@ -84,6 +90,17 @@ impl Folder {
                 if output.extension().is_none_or(|extension| extension != "vec") {
                     output.add_extension("vec");
                 }
+            }
+            if let Some(format) = format {
+                let compression = output
+                    .extension()
+                    .filter(|last| *last == "gz" || *last == "zst")
+                    .map(ToOwned::to_owned);
+                if compression.is_some() {
+                    output.set_extension("");
+                }
+                output.set_extension(format.extension());
+                output.add_extension(compression.unwrap_or_default());
             }
             if let Some(other) = named.insert(output.clone(), input) {
                 let [input, other, output] =

@@ -23,6 +23,7 @@ mod translate;
 use std::num::NonZeroUsize;
 
 use anyhow::Result;
+use args::MemoryArgs;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use console::Console;
 pub use console::complain;
@@ -65,6 +66,18 @@ enum Command {
     Man(manual::ManArgs),
 }
 
+impl Command {
+    fn memory(&self) -> Option<&MemoryArgs> {
+        match self {
+            Self::Normalize(args) => Some(&args.memory),
+            Self::Stats(args) => Some(&args.memory),
+            Self::Check(args) => Some(&args.memory),
+            Self::Fit(args) => Some(&args.memory),
+            _ => None,
+        }
+    }
+}
+
 /// How a command that ran to its end came out.
 pub enum Verdict {
     Fine,
@@ -86,8 +99,10 @@ impl Cli {
     }
 
     pub fn run(self) -> Result<Verdict> {
-        let cores = || std::thread::available_parallelism().ok();
-        let threads = self.threads.or_else(cores).map_or(1, NonZeroUsize::get);
+        let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        let affordable = self.command.memory().and_then(MemoryArgs::affordable_threads);
+        let threads =
+            self.threads.map_or(cores.min(affordable.unwrap_or(cores)), NonZeroUsize::get);
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.min(specnorm::MAX_THREADS));
         pool.use_current_thread().build_global()?;
         signals::clean_up_when_interrupted()?;

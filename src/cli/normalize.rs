@@ -61,7 +61,7 @@ pub struct Args {
     #[command(flatten)]
     write: WriteArgs,
     #[command(flatten)]
-    memory: MemoryArgs,
+    pub memory: MemoryArgs,
 }
 
 impl Args {
@@ -69,7 +69,11 @@ impl Args {
         let path = self.input.or(self.input_file).unwrap_or_default();
         let recipe = self.recipe.recipe(&self.pipeline, self.read.max_vocab)?;
         let resources = self.memory.resources(console)?;
-        ensure_apart(&self.save_transform, [&path, &self.output])?;
+        ensure_apart(
+            &self.save_transform,
+            [&path, &self.output].into_iter().chain(&self.read.vocab),
+        )?;
+        ensure_apart([&self.output], &self.read.vocab)?;
         let zero_rows = AtomicUsize::new(0);
         let input = self.read.open(&path, console)?;
         let output = self.write.create(&self.output, input.format)?;

@@ -53,7 +53,10 @@ impl PlotFile {
             .with_plots(plots)
             .with_layouts(layouts);
         let scene = figure
-            .with_cell_size(1260.0 / columns as f64, 400.0)
+            .with_cell_size(
+                1260.0 / columns as f64,
+                f64::max(400.0, 24.0 * report.spaces.len() as f64),
+            )
             .with_row_height(1, 280.0)
             .render();
         let bytes = match self.is_png {
@@ -98,7 +101,7 @@ pub fn for_terminal(report: &Report) -> String {
         }
         chart.axis();
         chart.figures();
-        format!("{}: σ/η by direction, log scale{legend}\n{chart}\n", spaces[0].file)
+        format!("{}: σ/η by direction, log scale, dotted at 1{legend}\n{chart}\n", spaces[0].file)
     };
     report.spaces.chunk_by(|a, b| a.file == b.file).map(chart).collect()
 }
@@ -136,6 +139,12 @@ fn spectra(report: &Report) -> (Vec<Plot>, Layout) {
             continue;
         }
         let line = LinePlot::new().with_color(colour(index));
+        // Past the palette's end, colours repeat and the pattern tells lines apart.
+        let line = match index / 10 % 3 {
+            0 => line,
+            1 => line.with_dotted(),
+            _ => line.with_dashdot(),
+        };
         let label = literal(&format!("{}, {}", short_name(space, report), space.pipeline));
         plots.push(Plot::Line(line.with_data(points).with_legend(label)));
         let cap = [(1.0, space.cap()), (space.dim as f64, space.cap())];
@@ -145,6 +154,7 @@ fn spectra(report: &Report) -> (Vec<Plot>, Layout) {
     let widest = report.spaces.iter().map(|space| space.dim).max().unwrap_or(1);
     let layout = Layout::auto_from_plots(&plots)
         .with_log_y()
+        .with_legend_entry_limit(48)
         .with_x_axis_min(0.0)
         .with_x_axis_max(widest as f64);
     (plots, layout)

@@ -41,7 +41,7 @@ pub struct Args {
     #[command(flatten)]
     read: ReadArgs,
     #[command(flatten)]
-    memory: MemoryArgs,
+    pub memory: MemoryArgs,
 }
 
 impl Args {
@@ -99,20 +99,20 @@ fn spectrum_columns(space: &Space) -> Row {
         ("rows", space.rows.into()),
         ("dim", space.dim.into()),
         ("effective_rank", space.effective_rank.into()),
-        ("effective_condition", space.effective_condition_number.into()),
+        ("effective_condition_number", space.effective_condition_number.into()),
         ("numeric_rank", space.numeric_rank.into()),
-        ("condition", space.condition_number.into()),
+        ("condition_number", space.condition_number.into()),
     ]
 }
 
 fn row_columns(space: &Space) -> Row {
     vec![
         ("mean_norm", space.mean_norm.into()),
-        ("shortest", space.min_row_length.into()),
-        ("longest", space.max_row_length.into()),
+        ("min_row_length", space.min_row_length.into()),
+        ("max_row_length", space.max_row_length.into()),
         ("mean_cosine", space.mean_cosine.into()),
         ("zero_rows", space.zero_rows.into()),
-        ("repeats", space.repeated_words.into()),
+        ("repeated_words", space.repeated_words.into()),
         ("case_collisions", space.case_collisions.into()),
     ]
 }
@@ -123,7 +123,7 @@ fn pair_columns(pair: &Pair, spaces: &[Space]) -> Row {
         ("other_file", spaces[pair.b].file.as_str().into()),
         ("pipeline", spaces[pair.a].pipeline.as_str().into()),
         ("singular_value_gap", pair.singular_value_gap.into()),
-        ("values_compared", pair.compared.into()),
+        ("compared", pair.compared.into()),
         ("econd_hm", pair.econd_hm.into()),
         ("cond_hm", pair.cond_hm.into()),
     ]

@@ -122,12 +122,12 @@ fn tables(sweep: &Sweep) -> [Table; 2] {
             ("pipeline", result.pipeline.as_str().into()),
             ("method", result.method.into()),
             ("map", Cell::Score(result.scores.map)),
-            ("standard_error", score(result.scores.map_standard_error)),
-            ("p@1", Cell::Score(result.scores.p_at_1)),
+            ("map_standard_error", score(result.scores.map_standard_error)),
+            ("p_at_1", Cell::Score(result.scores.p_at_1)),
             ("evaluated", result.scores.evaluated.into()),
             ("skipped", result.scores.skipped.into()),
             ("gain", score(result.gain)),
-            ("gain_error", score(result.gain_standard_error)),
+            ("gain_standard_error", score(result.gain_standard_error)),
         ]
     });
     let sign_tests = sweep.sign_tests.iter().map(|test| {

@@ -120,7 +120,7 @@ impl Cell {
 
 pub fn significant(number: f64) -> String {
     match number.abs() {
-        0.0 => "0".into(),
+        size if size < 1e15 && size.fract() == 0.0 => number.to_string(),
         size if (1e-3..1e7).contains(&size) => {
             format!("{number:.*}", (4.0 - (size * 1.000_005).log10().floor()).max(0.0) as usize)
         }
@@ -150,7 +150,7 @@ impl Table {
         let Some(first) = self.rows.first() else { return String::new() };
         let mut table = comfy_table::Table::new();
         table.load_preset(if markdown { presets::ASCII_MARKDOWN } else { presets::NOTHING });
-        table.set_header(first.iter().map(|(name, _)| name.replace('_', " ")));
+        table.set_header(first.iter().map(|(name, _)| heading(name)));
         table.add_rows(
             self.rows.iter().map(|row| row.iter().map(|(_, cell)| cell.for_people(markdown))),
         );
@@ -164,6 +164,26 @@ impl Table {
         }
         table.trim_fmt() + "\n"
     }
+}
+
+/// A column's name for people. In CSV it is the JSON key.
+fn heading(key: &str) -> String {
+    let short = match key {
+        "effective_rank" => "eff. rank",
+        "effective_condition_number" => "eff. cond.",
+        "numeric_rank" => "num. rank",
+        "condition_number" => "cond.",
+        "min_row_length" => "shortest",
+        "max_row_length" => "longest",
+        "mean_cosine" => "mean cos",
+        "zero_rows" => "zeros",
+        "repeated_words" => "repeats",
+        "case_collisions" => "by case",
+        "singular_value_gap" => "gap",
+        "map_standard_error" | "gain_standard_error" => "±",
+        _ => key,
+    };
+    short.replace("_at_", "@").replace('_', " ")
 }
 
 /// CSV holds one table, so several share one header, each leaving the others' columns empty.

@@ -45,6 +45,14 @@ impl Decoded {
                 }
             }
         }
+        let broken = words
+            .iter()
+            .flat_map(Vocab::iter)
+            .enumerate()
+            .filter(|(_, word)| word.contains(&b'\n'));
+        faults.extend(broken.map(|(row, _)| (row, Fault::BrokenWord)));
+        faults.sort_by_key(|(row, _)| *row);
+        faults.dedup_by_key(|(row, _)| *row);
         if cut {
             faults.retain(|(row, _)| row + 1 < rows);
             faults.push((rows - 1, Fault::Cut(None)));
@@ -67,6 +75,8 @@ pub(super) enum Fault {
         column: usize,
         text: Vec<u8>,
     },
+    /// A binary word with a line break in it, which shows that rows are cut in the wrong places.
+    BrokenWord,
     /// The file ends inside this row, which may show as another fault.
     Cut(Option<Box<Fault>>),
 }
@@ -91,6 +101,7 @@ impl Fault {
                 quote(text),
                 column + 1
             ),
+            Self::BrokenWord => "holds a line break, so it is not a word".into(),
             Self::Cut(Some(fault)) => fault.describe(expected),
             Self::Cut(None) => "is cut short".into(),
         }
@@ -102,6 +113,7 @@ impl Fault {
             Self::Count { .. } => "with too few or too many numbers",
             Self::NotANumber { .. } => "with text where a number belongs",
             Self::NotFinite { .. } => "with a value that is not finite",
+            Self::BrokenWord => "with a line break in the word",
             Self::Cut(_) => "cut short by the end of the file",
         }
     }

@@ -5,12 +5,12 @@
 use std::path::Path;
 
 use super::{
+    cells::Splitter,
     detect,
     layout::words,
     lines::{Framing, LineReader},
     parse_number::number,
     source::Source,
-    table::Splitter,
 };
 use crate::{
     Dictionary, Error, Result, SimilaritySet,
@@ -75,7 +75,7 @@ pub fn read_words(path: impl AsRef<Path>) -> Result<Vec<Vec<u8>>> {
 
 fn read_lines(source: Source) -> Result<Vec<(u64, Vec<u8>)>> {
     let (name, cut) = (source.name.clone(), source.cut_flag());
-    let framing = Framing { blank: Some(b' '), quoted_breaks: false };
+    let framing = Framing { blank: Some(b' '), quoted_breaks: None };
     let mut reader = LineReader::new(source.into_text()?, framing, 1);
     let mut all = Vec::new();
     loop {

@@ -3,10 +3,11 @@
 use std::{collections::BTreeMap, io::Cursor};
 
 use super::{
-    Format, ReadOptions, matrix, npy, recognize, safetensors, sidecar,
+    Format, ReadOptions,
+    cells::{self, LabelWriter},
+    matrix, npy, recognize, safetensors, sidecar,
     source::Source,
-    table::{self, LabelWriter},
-    text, word2vec,
+    table, text, word2vec,
     write_number::NumberWriter,
 };
 use crate::{Embeddings, Shape, Silent, Vocab, display::quote, linalg::rows::flat};
@@ -104,7 +105,7 @@ impl Encoder {
             Format::Vec | Format::Glove => text::holds(word),
             Format::Word2vec => word2vec::holds(word),
             Format::Npy | Format::Safetensors => sidecar::holds(word),
-            Format::Csv | Format::Tsv => true,
+            Format::Csv | Format::Tsv => cells::holds(word, self.separator()),
         };
         if holds && word.len() <= MAX_WORD { Ok(()) } else { Err(self.refusal(word)) }
     }
@@ -130,7 +131,7 @@ impl Encoder {
 
     fn refusal(self, word: &[u8]) -> String {
         format!(
-            "{} would not give back the word {} unchanged\n  csv and tsv hold any word",
+            "{} would not give back the word {} unchanged\n  csv and tsv hold the widest range of words",
             self.format,
             quote(word)
         )

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{
+    cells::{closes_quote, opens_quote},
     lines::{MAX_LINE, too_long},
     parse_number::{is_number, number},
     source::Source,
@@ -67,6 +68,22 @@ impl Sample {
             .filter(|line| words(line.text).next().is_some())
             .take(SAMPLE_LINES + MAX_TITLES)
             .collect()
+    }
+
+    /// Joins the lines of each record whose quoted first field holds a line break.
+    pub fn join_quoted<'a>(&'a self, lines: &[Line<'a>], separator: u8) -> Vec<Line<'a>> {
+        let (mut records, mut is_open) = (Vec::<Line>::new(), false);
+        for &line in lines {
+            if let Some(record) = records.last_mut().filter(|_| is_open) {
+                (record.text, record.next) =
+                    (&self.bytes[record.start..line.start + line.text.len()], line.next);
+                is_open = !closes_quote(line.text);
+            } else {
+                records.push(line);
+                is_open = opens_quote(line.text, separator);
+            }
+        }
+        records
     }
 
     /// Whether what follows `header` is binary vectors rather than lines of text.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{
+    cells::{closes_quote, opens_quote},
     chunk::{Chunk, Decoded, Fault},
     parse_number::PADDING,
     source::Source,
@@ -18,8 +19,8 @@ const MAX_CHUNK: usize = 256 << 20;
 pub(super) struct Framing {
     /// Lines of nothing but these bytes and white space are skipped. `None` keeps every line.
     pub blank: Option<u8>,
-    /// A line break inside a quoted first field does not end the record.
-    pub quoted_breaks: bool,
+    /// A table's separator, if a line break inside a quoted first field does not end the record.
+    pub quoted_breaks: Option<u8>,
 }
 
 pub(super) struct LineReader {
@@ -71,12 +72,15 @@ impl LineReader {
             if end - start > MAX_LINE {
                 return Err(too_long(&format!("{}:{}", self.source.name, self.next_number)));
             }
-            if self.framing.quoted_breaks && lines.bytes.get(start) == Some(&b'"') {
-                record.quotes += memchr::memchr_iter(b'"', &lines.bytes[searched..end]).count();
+            if let Some(separator) = self.framing.quoted_breaks.filter(|_| found.is_some()) {
+                record.is_open = match record.breaks {
+                    0 => opens_quote(&lines.bytes[start..end], separator),
+                    _ => !closes_quote(&lines.bytes[start + record.last_line..end]),
+                };
             }
             searched = found.map_or(end, |end| end + 1);
-            if found.is_some() && record.quotes % 2 == 1 {
-                record.breaks += 1;
+            if found.is_some() && record.is_open {
+                (record.breaks, record.last_line) = (record.breaks + 1, searched - start);
             } else if found.is_some() || (self.at_end && start < end) {
                 if self.keep(&mut lines, start..end) && found.is_none() {
                     lines.ending = if self.source.is_cut() { Ending::Cut } else { Ending::Open };
@@ -132,7 +136,10 @@ impl LineReader {
 /// The record being scanned.
 #[derive(Default)]
 struct Record {
-    quotes: usize,
+    /// Whether its quoted first field goes on in the next line.
+    is_open: bool,
+    /// Where in it its last line starts.
+    last_line: usize,
     breaks: u64,
 }
 

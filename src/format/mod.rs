@@ -5,6 +5,7 @@
 
 mod archive;
 mod atomic;
+mod cells;
 mod chunk;
 mod detect;
 mod dictionary;
@@ -21,6 +22,7 @@ mod safetensors;
 mod sidecar;
 mod source;
 mod table;
+mod table_layout;
 mod text;
 mod transform;
 mod word2vec;
@@ -33,6 +35,7 @@ pub use atomic::{AtomicFile, abandon_unfinished_files};
 pub use dictionary::{read_dictionary, read_similarity_set, read_words};
 pub use reader::{Input, open};
 pub use recognize::ReadOptions;
+pub use sidecar::sidecar_path;
 pub use transform::{read_transform, transform_bytes};
 pub use writer::{Output, WriteOptions, Written};
 
@@ -101,6 +104,11 @@ impl Format {
             Self::Csv => "csv",
             Self::Tsv => "tsv",
         }
+    }
+
+    /// The extension that stands for it.
+    pub fn extension(self) -> &'static str {
+        if self == Self::Word2vec { "bin" } else { self.name() }
     }
 
     fn is_text(self) -> bool {

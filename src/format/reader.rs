@@ -14,7 +14,7 @@ use super::{
     chunk::{Decoded, Fault, Opened},
     recognize::{self, ReadOptions},
     repair::Repairs,
-    sidecar::{self, Sidecar},
+    sidecar::{Sidecar, sidecar_path},
     source::Source,
 };
 use crate::{
@@ -46,7 +46,7 @@ pub fn open<'a>(
     check_limits(&opened).map_err(|cause| Error::content(&name, cause))?;
 
     let Opened { format, rows, dim, has_words, .. } = opened;
-    let beside = Some(sidecar::path_for(path))
+    let beside = Some(sidecar_path(path))
         .filter(|beside| format.has_sidecar() && path != "-" && beside.exists());
     let sidecar = match options.vocab.as_ref().or(beside.as_ref()) {
         Some(_) if has_words => {
@@ -111,6 +111,11 @@ impl<'a> Reader<'a> {
         let first_row = self.rows_read;
         let wanted = self.limit.map_or(BATCH_ROWS, |limit| BATCH_ROWS.min(limit - first_row));
         if wanted == 0 {
+            // Only the whole count shows that the first words belong to the first rows.
+            self.sidecar
+                .iter_mut()
+                .zip(file.rows)
+                .try_for_each(|(sidecar, rows)| sidecar.finish(rows))?;
             return Ok(None);
         }
         let chunk = (self.opened.next_chunk)(wanted)?;
@@ -153,7 +158,7 @@ impl<'a> Reader<'a> {
                 )
             }
             _ if cut => format!("the compressed stream breaks off after {rows}"),
-            _ => return self.sidecar.as_mut().map_or(Ok(()), Sidecar::finish),
+            _ => return self.sidecar.as_mut().map_or(Ok(()), |sidecar| sidecar.finish(found)),
         };
         if file.repairs.is_some() {
             file.progress.note(&format!("{}: {problem}", file.name));
@@ -208,6 +213,10 @@ impl File<'_> {
             Fault::Count { found } if *found > self.dim => {
                 "two lines may have run together, or the word holds a number; --repair drops such rows".into()
             }
+            Fault::NotANumber { text, .. } if rows_before == 0 && !text.is_empty() => {
+                "only the first column may hold text; pass --header if this line names the columns".into()
+            }
+            Fault::BrokenWord => "the header's dimension may be wrong".into(),
             _ => "--repair drops such rows".into(),
         };
         let predicate = fault.describe(&format!("{norm} {}", self.dim));

@@ -109,7 +109,7 @@ fn open_lines(
         }
     };
     match separator {
-        b' ' => text::open_glove(source, &sample, options.labels, progress),
+        b' ' => text::open_glove(source, &sample, (options.header, options.labels), progress),
         _ => table::open(source, &sample, separator, (options.header, options.labels), progress),
     }
 }

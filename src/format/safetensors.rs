@@ -21,10 +21,20 @@ use crate::{
 /// The format's own limit.
 const MAX_HEADER: u64 = 100_000_000;
 const NAMES_SHOWN: usize = 12;
+/// The `format` in a transform file's metadata.
+pub(super) const TRANSFORM: &str = "specnorm-transform";
 
 /// Opens the tensor `wanted`, or the file's only matrix.
 pub(super) fn open(mut source: Source, wanted: Option<&str>) -> Result<Opened> {
     let (metadata, data_start) = read_header(&mut source)?;
+    if wanted.is_none()
+        && metadata
+            .metadata()
+            .iter()
+            .any(|notes| notes.get("format").is_some_and(|kind| kind == TRANSFORM))
+    {
+        return Err(source.error("this is a transform, not embeddings"));
+    }
     let info = choose(&metadata, wanted).map_err(|cause| source.error(cause))?;
     let element = match info.dtype {
         Dtype::F16 => Element::F16,

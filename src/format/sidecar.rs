@@ -8,8 +8,8 @@ use super::{
 };
 use crate::{Error, Result, Vocab, batches::BATCH_ROWS, display::counted};
 
-/// `x.npy.vocab` for `x.npy`.
-pub(super) fn path_for(matrix: &Path) -> PathBuf {
+/// Where a matrix's words are: `x.npy.vocab` for `x.npy`.
+pub fn sidecar_path(matrix: &Path) -> PathBuf {
     matrix.with_added_extension("vocab")
 }
 
@@ -41,15 +41,18 @@ impl Sidecar {
         Ok(words)
     }
 
-    /// Checks that no word is left over. Blank lines may be.
-    pub fn finish(&mut self) -> Result<()> {
-        let rows = self.words_read;
+    /// Checks that there are `rows` words in all. Blank lines may follow them.
+    pub fn finish(&mut self, rows: usize) -> Result<()> {
         loop {
             let lines = self.reader.next_lines(BATCH_ROWS)?;
             if lines.iter().next().is_none() {
                 break;
             }
-            if let Some((number, _)) = lines.iter().filter(|(_, word)| !word.is_empty()).last() {
+            if let Some((number, _)) = lines
+                .iter()
+                .filter(|&(number, word)| !word.is_empty() || number as usize <= rows)
+                .last()
+            {
                 self.words_read = number as usize;
             }
         }

@@ -13,6 +13,7 @@ use super::{
     lines::{Framing, LineReader, RowParser},
     parse_number::{is_number, parse_clean, parse_fields},
     source::Source,
+    table_layout::NO_NUMBERS,
 };
 use crate::{Progress, Result};
 
@@ -43,27 +44,26 @@ pub(super) fn open_vec(
 pub(super) fn open_glove(
     source: Source,
     sample: &Sample,
-    labels: Option<bool>,
+    (header, labels): (Option<bool>, Option<bool>),
     progress: &dyn Progress,
 ) -> Result<Opened> {
-    let lines = sample.lines();
+    let all = sample.lines();
+    let lines = &all[usize::from(header == Some(true))..];
     let has_words = labels.unwrap_or(true);
-    let dim = usual_width(&lines, b' ') + usize::from(!has_words);
-    if dim == 0 {
-        return Err(
-            sample.error(lines[0], "no numbers follow the words, so these are not embeddings")
-        );
+    let dim = usual_width(lines, b' ') + usize::from(!has_words);
+    if dim == 0 || lines.is_empty() {
+        return Err(sample.error(all[0], NO_NUMBERS));
     }
     let first_fields = || lines.iter().filter_map(|line| words(line.text).next());
     if labels.is_none()
         && first_fields().all(is_number)
-        && first_fields().any(|field| field.contains(&b'.'))
+        && first_fields().any(|field| field.contains(&b'.') || field.contains(&b','))
     {
         let remark =
             "the first column is read as words; if it is part of the vectors, pass --no-labels";
         progress.note(&format!("{}: {remark}", source.name));
     }
-    let opened = open(source, &lines, (0, 1), dim, has_words)?;
+    let opened = open(source, lines, (lines[0].start, lines[0].number), dim, has_words)?;
     Ok(Opened { format: if has_words { Format::Glove } else { Format::Tsv }, ..opened })
 }
 
@@ -77,7 +77,7 @@ fn open(
     let point = decimal_mark(sample.iter().flat_map(|line| words(line.text).skip(1).take(50)));
     source.skip(start as u64)?;
     let mut reader =
-        LineReader::new(source, Framing { blank: Some(b' '), quoted_breaks: false }, first_number);
+        LineReader::new(source, Framing { blank: Some(b' '), quoted_breaks: None }, first_number);
     let parser = Parser { point, has_words };
     let next_chunk = Box::new(move |rows| reader.next_chunk(rows, dim, move || parser));
     Ok(Opened { format: Format::Glove, rows: None, dim, has_words, next_chunk })

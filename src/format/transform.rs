@@ -12,12 +12,11 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::{
     Format, detect,
     matrix::write_values,
-    safetensors::{header, read_header},
+    safetensors::{TRANSFORM, header, read_header},
     source::Source,
 };
 use crate::{MAX_DIM, Result, Transform, display::quote, linalg::rows::flat, transform::Step};
 
-const KIND: &str = "specnorm-transform";
 const VERSION: &str = "1";
 
 /// A transform file's bytes. `notes` say how it came about, and are kept in its metadata.
@@ -41,7 +40,7 @@ pub fn transform_bytes(transform: &Transform, mut notes: BTreeMap<String, String
     let (steps, dim) = (kinds.join(","), transform.input_dim().to_string());
     notes.insert("checksum".into(), checksum(&steps, &dim, &data));
     let own =
-        [("format", KIND.into()), ("version", VERSION.into()), ("dim", dim), ("steps", steps)];
+        [("format", TRANSFORM.into()), ("version", VERSION.into()), ("dim", dim), ("steps", steps)];
     notes.extend(own.map(|(key, value)| (key.to_owned(), value)));
     [header(tensors, notes), data].concat()
 }
@@ -58,7 +57,7 @@ pub fn read_transform(path: impl AsRef<Path>) -> Result<(Transform, BTreeMap<Str
     let notes: BTreeMap<_, _> =
         metadata.metadata().clone().unwrap_or_default().into_iter().collect();
     let note = |key: &str| notes.get(key).map_or("", String::as_str);
-    if note("format") != KIND {
+    if note("format") != TRANSFORM {
         return Err(source.error(not_a_transform));
     }
     if note("version") != VERSION {

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{AtomicFile, Format, encoder::Encoder, sidecar};
+use super::{AtomicFile, Format, encoder::Encoder, sidecar_path};
 use crate::{Batches, Error, Progress, Result, error::require};
 
 /// How to write a file.
@@ -76,21 +76,25 @@ impl Output {
         };
         let inner =
             extension(&if compression.is_some() { path.with_extension("") } else { path.into() });
-        let named = if inner == "bin" { Some(Format::Word2vec) } else { inner.parse().ok() };
+        let named = Format::ALL.into_iter().find(|format| format.extension() == inner);
         let format = options.format.or(named).unwrap_or(fallback);
         require!(
             format.is_text() || options.precision.is_none(),
             "--precision is for text, and the output is {format}"
         );
         let file = AtomicFile::create(path)?;
-        let sidecar =
-            (format.has_sidecar() && file.folder().is_some()).then(|| sidecar::path_for(path));
+        let sidecar = (format.has_sidecar() && file.folder().is_some()).then(|| sidecar_path(path));
         Ok(Self {
             file,
             encoder: Encoder { format, precision: options.precision },
             compression,
             sidecar,
         })
+    }
+
+    /// The format that will be written.
+    pub fn format(&self) -> Format {
+        self.encoder.format
     }
 
     /// Writes all the rows.

@@ -31,6 +31,7 @@ pub(super) fn fit<'a>(
         store,
         pending: Vec::new(),
         known: None,
+        task: String::new(),
         fitted: Fitted::nothing(dim),
         progress,
     };
@@ -38,7 +39,7 @@ pub(super) fn fit<'a>(
         // Centring does not change the scatter, so its pass also serves the stage after it.
         let next = stages.get(index + 1).filter(|_| stage == Stage::Center);
         let detail = stage.needs().max(next.and_then(|next| next.needs()));
-        progress.status(&format!("stage {} of {}", index + 1, stages.len()));
+        driver.task = format!("stage {}/{}", index + 1, stages.len());
         match detail {
             Some(detail) => {
                 driver.fit_stage(stage, detail, !keep_basis && rotating == Some(index))?
@@ -57,6 +58,8 @@ struct Driver<'a> {
     /// The moments of the rows after the pending steps, if they are known without a pass.
     known: Option<(Moments, Detail)>,
     fitted: Fitted,
+    /// What the progress bar calls the current stage.
+    task: String,
     progress: &'a dyn Progress,
 }
 
@@ -115,7 +118,7 @@ impl Driver<'_> {
         let (pending, progress) = (std::mem::take(&mut self.pending), self.progress);
         let catch_up = |block: &mut Array2<f32>| pending.iter().for_each(|step| step.apply(block));
         let Some(input) = self.input.take() else {
-            progress.begin("fitting", self.store.shape().rows);
+            progress.begin(&self.task, self.store.shape().rows);
             let gather = |block: &Array2<f32>| {
                 progress.advance(block.nrows());
                 gather(block)

@@ -3,7 +3,7 @@
 use std::{fs::File, io, os::unix::fs::FileExt, path::PathBuf, sync::Arc};
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use bytesize::ByteSize;
+
 use ndarray::Array2;
 
 use crate::{
@@ -43,9 +43,9 @@ impl Resources<'_> {
         };
         require!(
             limit as usize >= working,
-            "--max-memory is too small: {dim} dimensions on {} need {}\n  raise it, or lower --threads",
+            "--max-memory is too small: {dim} dimensions on {} need {}M\n  raise it, or lower --threads",
             display::counted(parallel::threads(), "thread"),
-            ByteSize(working as u64)
+            working.div_ceil(1_000_000)
         );
         Ok(limit as usize - working)
     }

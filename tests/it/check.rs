@@ -74,6 +74,13 @@ fn small_real_changes_fail() {
 }
 
 #[test]
+fn a_collapsed_space_fails() {
+    let scratch = with_reference(&skewed(300, 100, 1), "-p I-C+SN+L");
+    scratch.save("collapsed.npy", &named("w", &(noise(300, 100, 2) * 4e-6 + 1.0)));
+    scratch.exits(1, "check collapsed.npy --reference ref.json");
+}
+
+#[test]
 fn no_hollow_reference_passes() {
     let scratch = with_reference(&skewed(50, 2, 1), "");
     let good: Value = serde_json::from_slice(&scratch.read("ref.json")).unwrap();
@@ -81,6 +88,7 @@ fn no_hollow_reference_passes() {
         ("/version", json!(2), "version 2"),
         ("/spaces", json!([]), "no spectrum"),
         ("/spaces/0/singular_values", json!([]), "needs 2"),
+        ("/spaces/0/singular_values", json!([0, 0]), "not all zero"),
         ("/spaces/0/singular_values/1", json!(null), "not a reference"),
         ("/spaces/0/singular_values/1", json!("NaN"), "not a reference"),
     ] {

@@ -55,6 +55,12 @@ fn bad_rows() {
         );
     }
     assert_refused("w,x,y\na,1,2\nb,,2\n", &["in:3:", "no value in column 1"]);
+    assert_refused("w,x,y,z\na,0.1,0.2,\nb,0.3,0.4,\n", &["in:2:", "has 2 numbers"]);
+    assert_refused("pad,0\na,0.1,0.2\nb,0.3,0.4\n", &["in:1:", "has 1 number"]);
+    assert_refused(
+        [b"2 1\na ", &floats(&[1.0, 2.0])[..], b"\nb \0\0\0\0\0\0\0\0\n"].concat(),
+        &["dimension may be wrong"],
+    );
     assert_refused("a,0.5,x,0.5,0.5\nb,1,2,3,4\n", &["in:1:", "\"x\""]);
     assert_refused(npy("<f4", "False", "(2, 1)", &floats(&[1.0, f32::NAN])), &["row 2", "NaN"]);
     assert_refused(long_file().replace("w1700 0.1700", "\x1b[2J nan"), &["in:1702:", "\\u{1b}[2J"]);
@@ -81,6 +87,7 @@ fn files_that_hold_no_embeddings() {
 #[test]
 fn ambiguous_files() {
     assert_refused("1,0.5\n2,0.25\n3,0.75\n", &["--labels", "--no-labels"]);
+    assert_refused("a\t0.1,0.2,0.3\nb\t0.3,0.4,0.5\n", &["two separators"]);
     assert_refused("2010 5\nb 6\n", &["--from glove"]);
 }
 

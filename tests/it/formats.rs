@@ -102,6 +102,11 @@ fn a_quote_is_a_word_in_tab_separated_text() {
 }
 
 #[test]
+fn an_unescaped_quote_swallows_no_rows() {
+    assert_reads("w,x\n\",1.5\nof,2.5\n5\",3.5\n", "--to vec", "3 1\n\" 1.5\nof 2.5\n5\" 3.5\n");
+}
+
+#[test]
 fn tables_from_pandas_r_and_spreadsheets() {
     let rows = "the,0.5,-1.25\nof,2,0.75\nhaus,-0.125,4.5\n";
     let quoted = "\"the\",0.5,-1.25\n\"of\",2,0.75\n\"haus\",-0.125,4.5\n";
@@ -132,6 +137,7 @@ fn flags_override_the_guesses_about_a_table() {
     assert_reads("0,1\n0,1\n", "--no-header", "0,1\n0.0,1.0\n0.0,1.0\n");
     assert_reads("10,20\n0.5,1\n", "--header", "0,1\n0.5,1.0\n");
     assert_reads("2010 5\nb 6\n", "--from glove --to vec", "2 1\n2010 5.0\nb 6.0\n");
+    assert_reads("word 0 1\na 2 3\n", "--header", "a 2.0 3.0\n");
     assert_reads("0.5 1\n2 3\n", "--no-labels --to csv", "0,1\n0.5,1.0\n2.0,3.0\n");
 }
 
@@ -232,6 +238,8 @@ fn words_of_a_matrix_live_in_a_sidecar() {
     scratch.refuses("convert a.npy -o out.vec", &["a.npy.vocab", "2 words", "3 rows"]);
     scratch.write("a.npy.vocab", "the\nof\nhaus\nmore\n");
     scratch.refuses("convert a.npy -o out.vec", &["4 words", "3 rows"]);
+    scratch.refuses("convert a.npy -o out.vec --max-vocab 1", &["4 words", "3 rows"]);
+    scratch.refuses("normalize a.npy -o out.vec --save-transform a.npy.vocab", &["would replace"]);
     scratch.write("words", "\u{feff}the\r\nof\r\nhaus\r\n\r\n");
     assert_eq!(scratch.ok("convert a.npy --vocab words -o - --to vec").text(), CLEAN);
 

@@ -66,7 +66,7 @@ proptest! {
         let scratch = Scratch::new();
         for name in FILES {
             if let Err(error) = format::save(scratch.path(name), &original) {
-                prop_assert!(error.to_string().contains("unchanged") && !name.ends_with("sv"), "{name}: {error}");
+                prop_assert!(error.to_string().contains("unchanged") && (!name.ends_with("sv") || original.words().unwrap().iter().any(|word| word.contains(&b'\n'))), "{name}: {error}");
                 prop_assert!(!scratch.path(name).exists());
                 continue;
             }

@@ -162,8 +162,11 @@ impl Args {
                 .zip(&inputs)
                 .try_for_each(|(path, input)| ensure_words(path, input))?;
         }
-        let folder =
-            self.output.as_deref().map(|folder| Folder::create(folder, &self.files)).transpose()?;
+        let folder = self
+            .output
+            .as_deref()
+            .map(|folder| Folder::create(folder, &self.files, self.write.to))
+            .transpose()?;
         let mut destinations =
             folder.as_ref().map_or(Ok(Vec::new()), |folder| self.destinations(folder, &inputs))?;
 

@@ -19,7 +19,11 @@ pub fn run(args: &Args, recipe: &Recipe, console: &Console) -> Result<Verdict> {
     );
     let settings = args.steps.settings(&[], recipe.seed)?;
     let inputs = args.read.open_all(&args.files, console)?;
-    let folder = Folder::create(args.output.as_deref().context("scot needs -o DIR")?, &args.files)?;
+    let folder = Folder::create(
+        args.output.as_deref().context("scot needs -o DIR")?,
+        &args.files,
+        args.write.to,
+    )?;
     let (mut sides, mut outputs) = (Vec::new(), Vec::new());
     for ((input, path), output) in inputs.into_iter().zip(&args.files).zip(&folder.outputs) {
         outputs.push(args.write.create(output, input.format)?);
