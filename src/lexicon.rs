@@ -14,6 +14,8 @@ use crate::{
 pub struct Dictionary {
     /// What messages call it.
     pub name: String,
+    /// The first line, quoted, if it was skipped as column names.
+    pub header: Option<String>,
     /// One pair a line. Pairs may repeat.
     pub pairs: Vec<(Vec<u8>, Vec<u8>)>,
 }
@@ -39,6 +41,7 @@ pub struct Lexicon {
 impl Lexicon {
     /// Looks a dictionary's words up. It is an error if none match, or if the columns are swapped.
     pub fn new(dictionary: &Dictionary, source: &Vocab, target: &Vocab) -> Result<Self> {
+        require!(!dictionary.pairs.is_empty(), "{}: it lists no pairs", dictionary.name);
         let look_up = |source: &Vocab, target: &Vocab| -> Vec<_> {
             let pairs = dictionary.pairs.iter();
             pairs.filter_map(|(from, to)| source.find(from).zip(target.find(to))).collect()

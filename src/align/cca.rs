@@ -5,27 +5,19 @@
 
 use ndarray::{Array2, ArrayRef2};
 
-use super::{Alignment, Problem, procrustes::shortage};
+use super::{Alignment, Problem};
 use crate::{
-    Error, Lexicon, Result,
+    Lexicon, Result,
+    error::require,
     linalg::{Eigen, Svd, cross_product, product},
     transform::widen,
 };
 
 pub(super) fn align(problem: &Problem, lexicon: &Lexicon) -> Result<Alignment> {
-    require_enough_words(problem, lexicon)?;
     let (x, y) = problem.sides("None")?;
     let Canonical { svd, .. } =
         Canonical::new(&x.rows(&lexicon.sources())?, &y.rows(&lexicon.targets())?)?;
     Ok(problem.solved(x.mapped(&svd.u), y.mapped(&svd.v)))
-}
-
-/// Whitening needs at least as many words as dimensions.
-pub(super) fn require_enough_words(problem: &Problem, lexicon: &Lexicon) -> Result<()> {
-    let advice =
-        "which is too few for this method\n  -m self-learning suits a dictionary this small";
-    shortage(problem, lexicon)
-        .map_or(Ok(()), |shortage| Err(Error::Invalid(format!("{shortage}, {advice}"))))
 }
 
 /// The SVD of (AᵀA)^(−1/2) AᵀB (BᵀB)^(−1/2), and each side's whitening.
@@ -39,6 +31,10 @@ impl Canonical {
     pub fn new(a: &ArrayRef2<f32>, b: &ArrayRef2<f32>) -> Result<Self> {
         let (a, b) = (widen(a), widen(b));
         let (source, target) = (Whitening::new(&a)?, Whitening::new(&b)?);
+        require!(
+            a.ncols().min(b.ncols()) == 1 || source.rank().min(target.rank()) > 1,
+            "the dictionary's words all lie along one direction, which leaves nothing to align by"
+        );
         let whitened =
             product(&product(&source.power(-0.5), &cross_product(&a, &b)?), &target.power(-0.5));
         Ok(Self { svd: Svd::of(&whitened)?, source, target })
@@ -55,7 +51,14 @@ impl Whitening {
 
     /// Directions that the rows lack, as after `PR`, get weight 0 and not an inverse of noise.
     pub fn power(&self, exponent: f64) -> Array2<f64> {
-        let floor = 1e-10 * self.0.values[0];
-        self.0.map(|value| if value > floor { value.powf(exponent) } else { 0.0 })
+        self.0.map(|value| if self.is_real(value) { value.powf(exponent) } else { 0.0 })
+    }
+
+    fn rank(&self) -> usize {
+        self.0.values.iter().filter(|&&value| self.is_real(value)).count()
+    }
+
+    fn is_real(&self, eigenvalue: f64) -> bool {
+        eigenvalue > 1e-10 * self.0.values[0]
     }
 }

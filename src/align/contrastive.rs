@@ -8,7 +8,6 @@ use ndarray::{Array2, Axis};
 
 use super::{
     Alignment, Problem,
-    cca::require_enough_words,
     problem::{Outcome, Side, UNIT_CENTER_UNIT},
     vecmap::final_maps,
 };
@@ -37,7 +36,6 @@ const STEPS_PER_SEARCH: usize = 15;
 const TILE_ROWS: usize = 256;
 
 pub(super) fn align(problem: &Problem, lexicon: &Lexicon) -> Result<Alignment> {
-    require_enough_words(problem, lexicon)?;
     let (x, y) = problem.sides(UNIT_CENTER_UNIT)?;
     let [source_map, target_map] =
         final_maps(&x.rows(&lexicon.sources())?, &y.rows(&lexicon.targets())?)?;

@@ -25,6 +25,7 @@ pub(crate) use self_learning::Induction;
 
 use crate::{
     DEFAULT_SEED, Embeddings, Error, Lexicon, Progress, Result, Transform, error::require,
+    lexicon::distinct,
 };
 
 /// A way to align two spaces of words. `docs/alignment.md` says which to pick.
@@ -109,6 +110,29 @@ impl Method {
         self.induces() || self.default_rate().is_some()
     }
 
+    /// Looks for a dictionary with fewer distinct words than a side has dimensions. That is an
+    /// error for the methods that whiten, and a doubt for those that rely on the dictionary alone.
+    pub(crate) fn examine(
+        self,
+        lexicon: &Lexicon,
+        source: &Embeddings,
+        target: &Embeddings,
+    ) -> Result<Option<String>> {
+        let sides = [
+            ("source", lexicon.sources(), source.dim()),
+            ("target", lexicon.targets(), target.dim()),
+        ];
+        let counts = sides.map(|(side, rows, dim)| (side, distinct(&rows).0.len(), dim));
+        let short = counts.into_iter().find(|(_, words, dim)| words < dim && !self.induces());
+        let Some((side, words, dim)) = short else { return Ok(None) };
+        let shortage =
+            format!("the dictionary has {words} distinct {side} words for {dim} dimensions");
+        let advice = "-m self-learning suits a dictionary this small";
+        let whitens = matches!(self, Self::Cca | Self::VecMap | Self::Contrastive);
+        require!(!whitens, "{shortage}, which is too few for {self}\n  {advice}");
+        Ok(Some(format!("{shortage}, so part of the map is arbitrary; {advice}")))
+    }
+
     /// Aligns `source` with `target`.
     pub fn align(
         self,
@@ -120,7 +144,13 @@ impl Method {
     ) -> Result<Alignment> {
         require!(source.rows() > 0 && target.rows() > 0, "there are no rows to align");
         let problem = Problem::new(source, target, settings, progress);
-        match (self, lexicon.filter(|lexicon| !lexicon.pairs.is_empty())) {
+        let lexicon = lexicon.filter(|lexicon| !lexicon.pairs.is_empty());
+        if let Some(doubt) =
+            lexicon.map(|lexicon| self.examine(lexicon, source, target)).transpose()?.flatten()
+        {
+            progress.note(&doubt);
+        }
+        match (self, lexicon) {
             (Self::Proc, Some(lexicon)) => procrustes::align(&problem, lexicon),
             (Self::ProcB, Some(lexicon)) => proc_b::align(&problem, lexicon),
             (Self::Cca, Some(lexicon)) => cca::align(&problem, lexicon),

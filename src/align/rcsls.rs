@@ -5,7 +5,7 @@
 
 use ndarray::{Array2, Axis};
 
-use super::{Alignment, Problem, problem::Outcome, procrustes::shortage};
+use super::{Alignment, Problem, problem::Outcome};
 use crate::{
     Lexicon, Result,
     linalg::{
@@ -21,11 +21,6 @@ const STEPS: usize = 11;
 const POOL_ROWS: usize = 200_000;
 
 pub(super) fn align(problem: &Problem, lexicon: &Lexicon) -> Result<Alignment> {
-    if let Some(shortage) = shortage(problem, lexicon) {
-        problem
-            .progress
-            .note(&format!("{shortage}; -m self-learning suits a dictionary this small"));
-    }
     let (x, y) = problem.sides("L")?;
     let (a, b) = (x.rows(&lexicon.sources())?, y.rows(&lexicon.targets())?);
     let rows = problem.search_rows(POOL_ROWS);

@@ -8,6 +8,8 @@ use std::{collections::VecDeque, num::NonZeroUsize};
 
 use ndarray::{Array1, Array2, ArrayRef2, Axis};
 
+use rand::seq::SliceRandom;
+
 use super::{
     Effort, Settings,
     problem::{Outcome, Problem},
@@ -18,7 +20,7 @@ use crate::{
     Embeddings, Progress, Result,
     display::thousands,
     error::require,
-    linalg::{par_product, product},
+    linalg::{par_product, product, rows::flat_mut},
     neighbors::Index,
     parallel,
     transform::{narrow, widen},
@@ -29,6 +31,7 @@ pub const MAX_ROWS: usize = 5_000;
 /// The weight of the entropy, unless another is given.
 pub const DEFAULT_EPSILON: f64 = 1e-3;
 const MAX_STEPS: usize = 1_000;
+const CONTROL_STEPS: usize = 30;
 /// A step that changes the plan by less than this share of it is the last.
 const SETTLED: f64 = 1e-4;
 
@@ -40,18 +43,19 @@ pub struct Coupled {
     pub source: Embeddings,
     /// The target rows, scaled to length 1.
     pub target: Embeddings,
-    /// The Gromov-Wasserstein value: how much the coupling distorts distances.
+    /// How much the coupling distorts distances: its Gromov-Wasserstein value, as a share of
+    /// that of a coupling that knows nothing.
     pub distortion: f64,
-    /// That of a coupling that knows nothing.
+    /// The same for the best coupling with a target whose columns were each shuffled.
     pub chance_distortion: f64,
     /// The steps taken.
     pub effort: Vec<Effort>,
 }
 
 impl Coupled {
-    /// Whether the coupling removes at least half of the distortion that chance has.
+    /// Whether the coupling fits clearly better than one with an unrelated target.
     pub fn worked(&self) -> bool {
-        self.distortion < 0.5 * self.chance_distortion
+        self.distortion < 0.9 * self.chance_distortion
     }
 }
 
@@ -89,28 +93,53 @@ pub fn align(
     );
     let target = target.clone().into_unit()?;
     let (from, to) = (hop_distances(&source.vectors, k)?, hop_distances(&target.vectors, k)?);
+    let problem = Problem::new(source, &target, settings, progress);
+    let (plan, distortion) =
+        couple(&problem, "scot", (&from, &to), epsilon, problem.steps(MAX_STEPS))?;
+    let effort = problem.effort();
+
+    // Shuffling each column alone keeps the target's marginals and destroys its shape.
+    let (mut shapeless, mut random) =
+        (target.vectors.t().as_standard_layout().into_owned(), problem.random());
+    flat_mut(&mut shapeless).chunks_mut(columns).for_each(|column| column.shuffle(&mut random));
+    let unlimited = Settings { time_limit: None, ..*settings };
+    let control = Problem::new(source, &target, &unlimited, progress);
+    let distances = (&from, &hop_distances(&shapeless.t(), k)?);
+    let (_, chance_distortion) = couple(&control, "control", distances, epsilon, CONTROL_STEPS)?;
+
+    let moved = narrow(&(product(&plan, &widen(&target.vectors)) * rows as f64));
+    let source = Embeddings::new(source.words.clone(), moved)?;
+    Ok(Coupled { source, target, distortion, chance_distortion, effort })
+}
+
+/// The Gromov-Wasserstein plan, and its distortion as a share of the uniform plan's.
+fn couple(
+    problem: &Problem,
+    task: &str,
+    (from, to): (&Array2<f64>, &Array2<f64>),
+    epsilon: f64,
+    steps: usize,
+) -> Result<(Array2<f64>, f64)> {
+    let (rows, columns) = (from.nrows(), to.nrows());
     let mean_squares =
         |distances: &Array2<f64>| distances.pow2().sum_axis(Axis(1)) / distances.nrows() as f64;
-    let constant = mean_squares(&from).insert_axis(Axis(1)) + mean_squares(&to);
+    let constant = mean_squares(from).insert_axis(Axis(1)) + mean_squares(to);
     let distortions =
-        |plan: &Array2<f64>| Ok(par_product(&par_product(&from, plan)?, &to)? * -2.0 + &constant);
+        |plan: &Array2<f64>| Ok(par_product(&par_product(from, plan)?, to)? * -2.0 + &constant);
 
     let mut plan = Array2::from_elem((rows, columns), 1.0 / (rows * columns) as f64);
-    let mut local: Array2<f64> = distortions(&plan)?;
-    let (chance_distortion, mut potentials) = ((&local * &plan).sum(), Array1::zeros(columns));
-    let mut distortion = chance_distortion;
-    let problem = Problem::new(source, &target, settings, progress);
-    problem.iterate("scot", rows, problem.steps(MAX_STEPS), |_| {
+    let (mut local, mut potentials): (Array2<f64>, _) =
+        (distortions(&plan)?, Array1::zeros(columns));
+    let uniform = (&local * &plan).sum().max(f64::MIN_POSITIVE);
+    problem.iterate(task, rows, steps, |_| {
         let next = Sinkhorn { epsilon, mass: 1.0, tolerance: 1e-9 }
             .plan_from(&local * 2.0, &mut potentials)?;
         let change = ((&next - &plan).pow2().sum() / plan.pow2().sum()).sqrt();
         (local, plan) = (distortions(&next)?, next);
-        distortion = (&local * &plan).sum();
-        Ok(Outcome { objective: distortion, is_done: change <= SETTLED })
+        Ok(Outcome { objective: (&local * &plan).sum(), is_done: change <= SETTLED })
     })?;
-    let moved = narrow(&(product(&plan, &widen(&target.vectors)) * rows as f64));
-    let (source, effort) = (Embeddings::new(source.words.clone(), moved)?, problem.effort());
-    Ok(Coupled { source, target, distortion, chance_distortion, effort })
+    let share = (&local * &plan).sum() / uniform;
+    Ok((plan, share))
 }
 
 /// Hop counts in the graph that links each row to its `k` most correlated rows, itself among

@@ -4,7 +4,7 @@
 //! rotation. The long random search that escapes poor optima runs on few words; the vocabulary
 //! then grows in stages, each of which converges in a few steps.
 
-use ndarray::{ArrayRef2, s};
+use ndarray::{Array2, ArrayRef2, s};
 use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 
@@ -47,13 +47,18 @@ pub(super) fn align(problem: &Problem, seed: Option<&Lexicon>) -> Result<Alignme
         let (x, y) =
             (x.slice(s![..rows.min(x.nrows()), ..]), y.slice(s![..rows.min(y.nrows()), ..]));
         let mut induction = Induction::default();
-        let (mut best, mut level, mut last_gain) = (f64::MIN, f64::MIN, 0);
+        let mut induce = |map: &Array2<f64>, keep| {
+            induction.step(&par_product(&x, &narrow(map))?, &y, keep, &mut random)
+        };
+        // The best map so far, and its pairs unless the random search drew them.
+        let (mut best, mut best_map, mut best_pairs) = (f64::MIN, map.clone(), None);
+        let (mut level, mut last_gain) = (f64::MIN, 0);
         problem.iterate("self-learning", x.nrows(), problem.steps(usize::MAX), |step| {
-            let (induced, objective) =
-                induction.step(&par_product(&x, &narrow(&map))?, &y, keep, &mut random)?;
-            map = procrustes(&x, &y, &induced)?;
+            let (induced, objective) = induce(&map, keep)?;
+            let judged = std::mem::replace(&mut map, procrustes(&x, &y, &induced)?);
             if objective > best {
-                (best, pairs) = (objective, induced);
+                (best, best_map, best_pairs) =
+                    (objective, judged, (keep >= 1.0).then_some(induced));
             }
             if objective > level + LEAST_GAIN {
                 (level, last_gain) = (objective, step);
@@ -65,6 +70,8 @@ pub(super) fn align(problem: &Problem, seed: Option<&Lexicon>) -> Result<Alignme
             Ok(Outcome { objective, is_done })
         })?;
         keep = 1.0;
+        pairs = best_pairs.map_or_else(|| induce(&best_map, keep).map(|(pairs, _)| pairs), Ok)?;
+        map = procrustes(&x, &y, &pairs)?;
         if problem.is_out_of_time() {
             break;
         }

@@ -4,13 +4,12 @@ use ndarray::{Array2, ArrayRef2};
 
 use super::{
     Alignment, Problem,
-    cca::{Canonical, Whitening, require_enough_words},
+    cca::{Canonical, Whitening},
     problem::UNIT_CENTER_UNIT,
 };
 use crate::{Lexicon, Result, linalg::product};
 
 pub(super) fn align(problem: &Problem, lexicon: &Lexicon) -> Result<Alignment> {
-    require_enough_words(problem, lexicon)?;
     let (x, y) = problem.sides(UNIT_CENTER_UNIT)?;
     let [source_map, target_map] =
         final_maps(&x.rows(&lexicon.sources())?, &y.rows(&lexicon.targets())?)?;

@@ -6,14 +6,14 @@ use specnorm::{
     Lexicon, Progress,
     display::{counted, escape},
     eval::{self, Bli, Similarity, Translator},
-    format::{AtomicFile, read_dictionary, read_similarity_set},
+    format::{AtomicFile, read_similarity_set},
 };
 
 use super::{
     Console,
     args::ReadArgs,
     folder::ensure_apart,
-    spaces::{AlignedArgs, load, look_up},
+    spaces::{AlignedArgs, load, look_up, read_dictionary},
     table::{Cell, ReportArgs, Table},
 };
 
@@ -66,7 +66,7 @@ struct BliArgs {
 
 impl BliArgs {
     fn run(self, console: &Console) -> Result<()> {
-        let dictionary = read_dictionary(&self.dictionary)?;
+        let dictionary = read_dictionary(&self.dictionary, console)?;
         ensure_apart(&self.errors, [&self.spaces.source, &self.spaces.target, &self.dictionary])?;
         let errors_file = self.errors.as_deref().map(AtomicFile::create).transpose()?;
         let translator = self.spaces.translator(&self.read, console)?;
@@ -175,6 +175,12 @@ impl SimilarityArgs {
         let embeddings = load(&[self.file], true, &self.read, console)?.remove(0);
         let sets: Vec<_> =
             sets.iter().map(|set| Similarity::new(&embeddings, set)).collect::<Result<_, _>>()?;
+        for set in sets.iter().filter(|set| set.spearman.is_none()) {
+            console.note(&format!(
+                "{}: too few known pairs to score, so it is not in the mean",
+                set.name
+            ));
+        }
         let mean = Similarity::mean(&sets);
         let row = |name: &str, spearman: Option<f64>, counts: Option<&Similarity>| {
             vec![

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use specnorm::{
-    Dictionary, Embeddings, Lexicon, display,
+    Dictionary, Embeddings, Lexicon, Progress, display,
     eval::{Metric, Translator},
-    format::{Input, read_dictionary},
+    format::{self, Input},
 };
 
 use super::{Console, args::ReadArgs};
@@ -39,13 +39,26 @@ pub fn load(
 }
 
 /// One dictionary for each of `sources`, or none at all.
-pub fn read_dictionaries(paths: &[PathBuf], sources: usize, flag: &str) -> Result<Vec<Dictionary>> {
+pub fn read_dictionaries(
+    paths: &[PathBuf],
+    sources: usize,
+    flag: &str,
+    console: &Console,
+) -> Result<Vec<Dictionary>> {
     ensure!(
         paths.is_empty() || paths.len() == sources,
         "give {flag} once for each source, in their order: there are {sources} of those and {} of these",
         paths.len()
     );
-    Ok(paths.iter().map(read_dictionary).collect::<Result<_, _>>()?)
+    paths.iter().map(|path| read_dictionary(path, console)).collect()
+}
+
+pub fn read_dictionary(path: &Path, console: &Console) -> Result<Dictionary> {
+    let dictionary = format::read_dictionary(path)?;
+    if let Some(header) = &dictionary.header {
+        console.note(&format!("{}: skipped {header} as column names", dictionary.name));
+    }
+    Ok(dictionary)
 }
 
 pub fn look_up(

@@ -69,8 +69,8 @@ impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
         let recipes = self.fit.recipes(self.grid()?, self.read.max_vocab)?;
         let settings = self.steps.settings(&self.methods, self.fit.seed)?;
-        let trains = read_dictionaries(&self.dictionaries, self.files.len() - 1, "-d")?;
-        let tests = read_dictionaries(&self.tests, self.files.len() - 1, "--test")?;
+        let trains = read_dictionaries(&self.dictionaries, self.files.len() - 1, "-d", console)?;
+        let tests = read_dictionaries(&self.tests, self.files.len() - 1, "--test", console)?;
         let mut sources = load(&self.files, true, &self.read, console)?;
         let target = sources.pop().context("a target")?;
         let mut pairs = Vec::new();

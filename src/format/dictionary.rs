@@ -37,7 +37,7 @@ const COLUMN_NAMES: [&str; 13] = [
 /// Reads word pairs.
 pub fn read_dictionary(path: impl AsRef<Path>) -> Result<Dictionary> {
     let Records { name, mut records } = Records::read(path.as_ref(), 2)?;
-    records.drain(..usize::from(is_header(&records[0].1)));
+    let header = is_header(&records[0].1).then(|| quote(&records.remove(0).1.join(&b' ')));
     let mut pairs = Vec::new();
     for (line, cells) in records {
         // A third column of scores, as `translate` writes it, is ignored.
@@ -47,7 +47,7 @@ pub fn read_dictionary(path: impl AsRef<Path>) -> Result<Dictionary> {
         }
         pairs.push((cells[0].clone(), cells[1].clone()));
     }
-    Ok(Dictionary { name, pairs })
+    Ok(Dictionary { name, header, pairs })
 }
 
 /// Reads word pairs with human scores.
@@ -109,29 +109,10 @@ impl Records {
         }
         let name = source.name.clone();
         let mut lines = read_lines(source)?;
-        // "#" is also a word, so a line that starts with it stays if tabs make it a whole entry.
-        let is_comment = |line: &[u8]| {
-            let is_entry =
-                line.split(|&byte| byte == b'\t').count() == columns && !line.starts_with(b"# ");
-            (line.starts_with(b"#") && !is_entry) || line.starts_with(b"sep=")
-        };
-        lines.retain(|(_, line)| !is_comment(line));
-        let mostly =
-            |byte| 2 * lines.iter().filter(|(_, line)| line.contains(&byte)).count() > lines.len();
-        let has_tab = lines.iter().any(|(_, line)| line.trim_ascii().contains(&b'\t'));
-        let spaces_fit = 2 * lines
-            .iter()
-            .filter(|(_, line)| {
-                words(line).count() == columns
-                    && !words(line).any(|word| word.len() > 1 && word.ends_with(b","))
-            })
-            .count()
-            > lines.len();
-        let separator = if has_tab {
-            Some(b'\t')
-        } else {
-            [b';', b','].into_iter().find(|&byte| !spaces_fit && mostly(byte))
-        };
+        lines.retain(|(number, line)| {
+            !is_comment(line, columns) && (*number > 1 || !line.starts_with(b"sep="))
+        });
+        let separator = separator_of(&lines, columns);
         let mut splitter = separator.map(Splitter::new);
         let mut cells_of = |line: &[u8]| -> Vec<Vec<u8>> {
             let cells = splitter.as_mut().map(|splitter| splitter.cells(line.trim_ascii()));
@@ -152,6 +133,33 @@ impl Records {
     }
 }
 
+/// "#" is also a word, and starts hashtags and word pieces, so a line that is an entry stays.
+fn is_comment(line: &[u8], columns: usize) -> bool {
+    let fields = if line.contains(&b'\t') {
+        line.split(|&byte| byte == b'\t').count()
+    } else {
+        words(line).count()
+    };
+    let is_entry =
+        fields == columns || (fields == 3 && words(line).last().and_then(score_in).is_some());
+    line.starts_with(b"# ") || (line.starts_with(b"#") && !is_entry)
+}
+
+/// `None` for spaces.
+fn separator_of(lines: &[(u64, Vec<u8>)], columns: usize) -> Option<u8> {
+    let mostly = |holds: &dyn Fn(&[u8]) -> bool| {
+        2 * lines.iter().filter(|(_, line)| holds(line)).count() > lines.len()
+    };
+    let is_before_comma = |word: &[u8]| word.len() > 1 && word.ends_with(b",");
+    if lines.iter().any(|(_, line)| line.trim_ascii().contains(&b'\t')) {
+        Some(b'\t')
+    } else if mostly(&|line| words(line).count() == columns && !words(line).any(is_before_comma)) {
+        None
+    } else {
+        [b';', b','].into_iter().find(|byte| mostly(&|line| line.contains(byte)))
+    }
+}
+
 /// Column names, or two language codes.
 fn is_header(cells: &[Vec<u8>]) -> bool {
     const LANGUAGES: &str = "ar cs da de el en es fi fr he hi hr hu id it ja ko nl no pl pt ro ru sv tr uk vi zh \
@@ -168,6 +176,7 @@ fn is_header(cells: &[Vec<u8>]) -> bool {
         .collect();
     let is_language = |name: &String| LANGUAGES.split_whitespace().any(|language| language == name);
     names.len() == 2
+        && cells[0] != cells[1]
         && (names.iter().all(|name| COLUMN_NAMES.contains(&name.as_str()))
             || names.iter().all(is_language))
 }
@@ -182,7 +191,7 @@ fn score_in(cell: &[u8]) -> Option<f64> {
 fn misshapen(name: &str, line: u64, cells: &[Vec<u8>], expected: &str) -> Error {
     let (text, fields) = (quote(&cells.join(&b' ')), counted(cells.len(), "field"));
     let cause = format!(
-        "expected {expected}, but found {fields}: {text}\n  separate the fields with tabs if words hold spaces"
+        "expected {expected}, but found {fields}: {text}\n  a line holds nothing else, and words with spaces in them need tabs between the fields"
     );
     Error::content(format!("{name}:{line}"), cause)
 }

@@ -47,6 +47,11 @@ impl Written {
         self.stale.extend(other.stale);
     }
 
+    /// Removes an outdated file, if it exists, when these are committed.
+    pub fn remove(&mut self, stale: PathBuf) {
+        self.stale.push(stale);
+    }
+
     /// Gives the files their names.
     pub fn commit(self) -> Result<()> {
         AtomicFile::commit_all(self.files, &self.stale)

@@ -33,7 +33,7 @@ pub struct Diagnosis {
 }
 
 /// The score of `proc`, fitted on four fifths of the dictionary, on the other fifth. It ranks
-/// among the first [`QUICK_TARGETS`] rows, so it is higher than a score among all.
+/// among the first 20,000 rows, so it is higher than a score among all.
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct HeldOut {
@@ -43,6 +43,8 @@ pub struct HeldOut {
     pub p_at_1: f64,
     /// The number of pairs.
     pub pairs: usize,
+    /// The number of first targets that it ranks among.
+    pub targets: usize,
 }
 
 /// A word and its nearest target, escaped for display.
@@ -71,7 +73,12 @@ impl Diagnosis {
                 Method::Proc.align(source, target, Some(kept), &Settings::default(), &Silent)
             };
             let score = score_fold((source, target), &fold, proc)?;
-            Ok(HeldOut { map: score.map, p_at_1: score.p_at_1, pairs: score.evaluated })
+            Ok(HeldOut {
+                map: score.map,
+                p_at_1: score.p_at_1,
+                pairs: score.evaluated,
+                targets: QUICK_TARGETS.min(target.rows()),
+            })
         });
         Ok(Self {
             pairs_used: lexicon.map_or(0, |lexicon| lexicon.pairs.len()),

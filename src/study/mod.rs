@@ -11,14 +11,14 @@ pub use tune::{Tunable, Tuned, tune};
 pub use verdict::Verdict;
 
 use crate::{
-    Embeddings, Lexicon, Progress, Result, Silent,
+    Embeddings, Lexicon, Result, Silent,
     align::Alignment,
     eval::{Bli, Metric, Translator},
     lexicon::distinct,
 };
 
 /// Quick scores rank among this many of the first targets.
-pub const QUICK_TARGETS: usize = 20_000;
+const QUICK_TARGETS: usize = 20_000;
 /// A fifth of a dictionary is held out at a time.
 const FOLDS: usize = 5;
 
@@ -40,7 +40,6 @@ fn score_among(
     (source, target): (&Embeddings, &Embeddings),
     test: &Lexicon,
     targets: usize,
-    progress: &dyn Progress,
 ) -> Result<Bli> {
     let candidates: Vec<_> =
         test.targets().into_iter().chain(0..targets.min(target.rows())).collect();
@@ -52,7 +51,7 @@ fn score_among(
         Metric::Cosine,
     )?;
     let pairs = source_places.into_iter().zip(target_places).collect();
-    Bli::new(&translator, &Lexicon { pairs, skipped: test.skipped }, progress)
+    Bli::new(&translator, &Lexicon { pairs, skipped: test.skipped }, &Silent)
 }
 
 /// Trains `align` without the held-out pairs of a fold, and scores it on them.
@@ -61,5 +60,5 @@ fn score_fold(
     (kept, held_out): &(Lexicon, Lexicon),
     align: impl FnOnce(&Lexicon) -> Result<Alignment>,
 ) -> Result<Bli> {
-    score_among(&align(kept)?, spaces, held_out, QUICK_TARGETS, &Silent)
+    score_among(&align(kept)?, spaces, held_out, QUICK_TARGETS)
 }

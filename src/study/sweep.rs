@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::score_among;
 use crate::{
-    Embeddings, Lexicon, Progress, Recipe, Result,
+    Embeddings, Error, Lexicon, Progress, Recipe, Result, Silent,
     align::{Method, Settings},
     eval::Bli,
 };
@@ -76,6 +76,16 @@ impl Sweep {
         (methods, settings): (&[Method], &Settings),
         progress: &dyn Progress,
     ) -> Result<Self> {
+        for pair in pairs {
+            for method in methods {
+                let named = |error| Error::Invalid(format!("{}: {error}", pair.name));
+                if let Some(doubt) =
+                    method.examine(&pair.train, &pair.source, target).map_err(named)?
+                {
+                    progress.note(&format!("{}, {method}: {doubt}", pair.name));
+                }
+            }
+        }
         let per_recipe = pairs.len() * methods.len();
         progress.begin("sweeping", Some(recipes.len() * per_recipe));
         let (mut results, mut sign_tests) = (Vec::<SweepResult>::new(), Vec::new());
@@ -86,15 +96,8 @@ impl Sweep {
                 let x = recipe.normalize(&pair.source)?.1;
                 for method in methods {
                     progress.status(&format!("{} with {pipeline} and {method}", pair.name));
-                    let alignment =
-                        method.align(&x, &y, Some(&pair.train), settings, &NotesOnly(progress))?;
-                    let scores = score_among(
-                        &alignment,
-                        (&x, &y),
-                        &pair.test,
-                        usize::MAX,
-                        &NotesOnly(progress),
-                    )?;
+                    let alignment = method.align(&x, &y, Some(&pair.train), settings, &Silent)?;
+                    let scores = score_among(&alignment, (&x, &y), &pair.test, usize::MAX)?;
                     let gain = (start > 0)
                         .then(|| scores.gain_over(&results[results.len() - start].scores));
                     results.push(SweepResult {
@@ -124,15 +127,6 @@ impl Sweep {
             }
         }
         Ok(Self { results, sign_tests })
-    }
-}
-
-/// Keeps inner tasks off the sweep's own progress.
-struct NotesOnly<'a>(&'a dyn Progress);
-
-impl Progress for NotesOnly<'_> {
-    fn note(&self, text: &str) {
-        self.0.note(text);
     }
 }
 

@@ -23,6 +23,10 @@ const NEAR: usize = 5;
 /// Steps of self-learning that the control gets, to overfit as a failed run does.
 const CONTROL_STEPS: usize = 10;
 
+/// Runs that match topics but not words come up to about this far above the control.
+const LEAST_MARGIN: f64 = 0.07;
+const CONCLUSIVE: f64 = 0.6;
+
 /// The evidence, from each side's first 4,000 rows.
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
@@ -39,8 +43,9 @@ pub struct Verdict {
 impl Verdict {
     /// Judges an alignment of these spaces.
     pub fn new(alignment: &Alignment, source: &Embeddings, target: &Embeddings) -> Result<Self> {
-        let x = alignment.source.apply(&source.head(ROWS))?.into_unit()?.vectors;
-        let y = alignment.target.apply(&target.head(ROWS))?.into_unit()?.vectors;
+        let rows = ROWS.min(source.rows()).min(target.rows());
+        let x = alignment.source.apply(&source.head(rows))?.into_unit()?.vectors;
+        let y = alignment.target.apply(&target.head(rows))?.into_unit()?.vectors;
         let (near_x, near_y) = (own_neighbors(&x, 1)?, own_neighbors(&y, NEAR)?);
         let (mut induction, mut random) =
             (Induction::default(), ChaCha8Rng::seed_from_u64(DEFAULT_SEED));
@@ -54,8 +59,10 @@ impl Verdict {
         }
 
         let [agreement, chance] = [found, control].map(|pairs| agreement(&pairs, &near_x, &near_y));
-        // In a very easy problem the control finds the truth too, hence the upper limit.
-        let needed = f64::max(2.0 * chance, chance + 0.04).min(0.6);
+        let margin = LEAST_MARGIN + 0.5 / (rows as f64).sqrt();
+        // In a very easy problem the control finds the truth too.
+        let enough = if rows >= 6 * NEAR { CONCLUSIVE } else { f64::INFINITY };
+        let needed = f64::max(2.0 * chance, chance + margin).min(enough);
         Ok(Self { worked: agreement >= needed, agreement, chance })
     }
 }

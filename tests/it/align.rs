@@ -144,6 +144,20 @@ fn dictionaries_as_people_save_them() {
 }
 
 #[test]
+fn an_exported_dictionary_reads_back_whole() {
+    let (scratch, words) =
+        (Scratch::new(), ["no", "#", "##ing", "sep=", "\"", "\"a\"", "new york", ","]);
+    let vectors = noise(words.len(), 9, 1).mapv(|value| value as f32);
+    scratch.save(
+        "v.vec",
+        &specnorm::Embeddings::new(Some(words.into_iter().collect()), vectors).unwrap(),
+    );
+    scratch.write("all.tsv", scratch.ok("translate v.vec v.vec --all").stdout);
+    let report = scratch.ok("eval bli v.vec v.vec -d all.tsv --json").json();
+    assert_eq!((number(&report["evaluated"]), number(&report["map"])), (8.0, 1.0));
+}
+
+#[test]
 fn unsuitable_requests_are_refused_or_flagged() {
     let scratch = two_languages(0.1);
     scratch.write("few", pairs(0..8));

@@ -63,11 +63,21 @@ fn the_verdict_fails_on_unrelated_spaces() {
 }
 
 #[test]
+fn the_verdict_passes_a_target_that_is_part_of_the_source() {
+    let scratch = shuffled_copy();
+    scratch.ok("convert s.vec --max-vocab 80 -o part.vec");
+    scratch.ok("align s.vec part.vec --identical -m dlv -p None -o out");
+}
+
+#[test]
 fn a_seed_repeats_a_run_and_a_time_limit_ends_one() {
     let scratch = shuffled_copy();
+    scratch.save("other.vec", &named("w", &shaped(7)));
     let result = |options: &str| {
-        scratch
-            .pipe(&format!("align s.vec t.vec -m self-learning --steps 3 -o out {options}"), b"");
+        scratch.pipe(
+            &format!("align s.vec other.vec -m self-learning --steps 40 -o out {options}"),
+            b"",
+        );
         scratch.read("out/s.vec")
     };
     assert!(result("--seed 1 --threads 1") == result("--seed 1 --threads 4"));
@@ -94,6 +104,9 @@ fn scot_matches_two_views_of_one_curve() {
     let run = scratch.ok("align a.csv b.npy -m scot -p None --neighbors 8 --epsilon 0.005 -o out");
     assert_says(&run.stderr, &["no transform"]);
     assert!(number(&scratch.ok("eval foscttm out/a.csv out/b.npy --json").json()["foscttm"]) < 0.1);
+
+    scratch.save("noise.npy", &named("w", &noise(120, 5, 2)));
+    scratch.exits(1, "align a.csv noise.npy -m scot -p None --neighbors 8 --epsilon 0.005 -o out");
 
     scratch.save("large.npy", &named("w", &noise(5001, 3, 1)));
     scratch.refuses("align large.npy b.npy -m scot -o other", &["at most 5,000 rows"]);

@@ -153,8 +153,8 @@ impl Args {
         let settings = self.steps.settings(&[method], recipe.seed)?;
         self.check_options(method)?;
         let sources = self.files.len() - 1;
-        let dictionaries = read_dictionaries(&self.dictionaries, sources, "-d")?;
-        let tests = read_dictionaries(&self.tests, sources, "--test")?;
+        let dictionaries = read_dictionaries(&self.dictionaries, sources, "-d", console)?;
+        let tests = read_dictionaries(&self.tests, sources, "--test", console)?;
         let inputs = self.read.open_all(&self.files, console)?;
         if self.has_training_pairs() || !tests.is_empty() {
             self.files
@@ -303,6 +303,7 @@ impl Args {
             rate: self.steps.rate.is_none(),
         };
         let tuned = study::tune((&raw[0], &raw[1]), &lexicon, given, tunable, console)?;
+        console.tell(&format!("tuned on held-out training pairs: {:#}", tuned.recipe.pipeline));
         let sides = raw.into_iter().map(|rows| Side::new((&rows).into(), &tuned.recipe, console));
         Ok((sides.collect::<Result<_>>()?, tuned.recipe, tuned.settings))
     }

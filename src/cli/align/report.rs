@@ -7,7 +7,7 @@ use specnorm::{
     align::Effort,
     display::{counted, thousands},
     eval::Bli,
-    study::{Diagnosis, QUICK_TARGETS},
+    study::Diagnosis,
 };
 
 use crate::cli::{Console, eval::bli_table, table::json};
@@ -30,7 +30,7 @@ pub struct Aligned {
 }
 
 pub fn render(results: &[Aligned], as_json: bool, console: &Console) -> Result<String> {
-    for result in results.iter().filter(|result| result.diagnosis.verdict.is_none()) {
+    for result in results.iter().filter(|result| result.method != "self-learning") {
         if result.diagnosis.held_out.as_ref().is_some_and(|score| score.map < POOR_MAP) {
             let advice = "the dictionary may be too small, or not be for these files; -m self-learning needs few pairs";
             console.note(&format!(
@@ -68,7 +68,7 @@ fn describe(result: &Aligned, console: &Console) -> String {
         ));
     }
     lines.extend(diagnosis.held_out.iter().map(|score| {
-        let (pairs, targets) = (counted(score.pairs, "pair"), thousands(QUICK_TARGETS));
+        let (pairs, targets) = (counted(score.pairs, "pair"), thousands(score.targets));
         format!(
             "held out  MAP {:.4}, P@1 {:.4} ({pairs} left out of an extra proc fit, among the first {targets} targets)",
             score.map, score.p_at_1

@@ -36,6 +36,11 @@ pub fn run(args: &Args, recipe: &Recipe, console: &Console) -> Result<Verdict> {
     let epsilon = args.epsilon.unwrap_or(scot::DEFAULT_EPSILON);
     let coupled = scot::align(&sides[0], &sides[1], args.neighbors, epsilon, &settings, console)?;
     let mut written = Written::default();
+    // An earlier method's transforms would not give these rows.
+    folder
+        .outputs
+        .iter()
+        .for_each(|output| written.remove(output.with_added_extension("transform")));
     for (output, rows) in outputs.into_iter().zip([&coupled.source, &coupled.target]) {
         written.add(output.write(rows.into(), console)?);
     }
@@ -51,7 +56,7 @@ pub fn run(args: &Args, recipe: &Recipe, console: &Console) -> Result<Verdict> {
         json(&serde_json::json!({ "method": "scot", "verdict": verdict }))?
     } else {
         let evidence = format!(
-            "the coupling distorts distances by {distortion:.4}; a random one by {chance:.4}"
+            "the coupling keeps {distortion:.2} of the distortion; with an unrelated target, {chance:.2}"
         );
         verdict_line(worked, &evidence) + "\n"
     };
