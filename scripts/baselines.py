@@ -21,7 +21,7 @@ def read_polars(path: str) -> Matrix:
     """Reads .vec, GloVe, CSV or TSV into a row-major matrix."""
     separator = {"csv": ",", "tsv": "\t"}.get(path[-3:], " ")
     with open(path, "rb") as lines:
-        row = lines.readlines(1 << 20)[2]
+        row = lines.readlines(1 << 20)[1]
     dim = row.rstrip().count(separator.encode())
     trailing = {"end": pl.String} if row.endswith(b" \n") else {}
     schema = {"word": pl.String} | {str(column): pl.Float32 for column in range(dim)} | trailing

@@ -178,10 +178,17 @@ impl Pull {
 vectorized! {
     /// Adds the rows to `sum` and returns the sum of all squares.
     fn sum_rows(values: &[f32], sum: &mut [f64]) -> f64 {
-        for row in values.chunks_exact(sum.len()) {
-            sum.iter_mut().zip(row).for_each(|(sum, &value)| *sum += f64::from(value));
+        let dim = sum.len();
+        let mut energy = 0.0;
+        // Two rows at a time halve the stores, and are still in cache for their squares.
+        for rows in values.chunks(2 * dim) {
+            match rows.split_at(dim) {
+                (a, []) => sum.iter_mut().zip(a).for_each(|(sum, &a)| *sum += f64::from(a)),
+                (a, b) => sum.iter_mut().zip(a).zip(b).for_each(|((sum, &a), &b)| *sum += f64::from(a) + f64::from(b)),
+            }
+            energy += squared_length(rows);
         }
-        squared_length(values)
+        energy
     }
 
     fn center_rough(values: &[f32], scale: f32, center: &[f32]) -> Vec<f32> {

@@ -59,6 +59,9 @@ impl Step {
         let dim = vectors.ncols();
         match self {
             Self::Shift(offset) => rows::shift(flat_mut(vectors), flat(offset)),
+            Self::LowRank { down, up } if up.nrows() == 1 => {
+                rows::add_rank_one(flat_mut(vectors), flat(down), flat(up))
+            }
             Self::LowRank { down, up } => {
                 let components = product(vectors, down);
                 add_product(vectors, &components, up);

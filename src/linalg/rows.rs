@@ -56,17 +56,22 @@ pub(crate) fn lane_sum<
     term: impl Fn(A, B) -> S,
 ) -> S {
     let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
-    let mut lanes = [S::default(); LANES];
-    for (a, b) in a_chunks.iter().zip(b_chunks) {
-        for lane in 0..LANES {
-            lanes[lane] = lanes[lane] + term(a[lane], b[lane]);
+    let mut quarters = [S::default(); 4];
+    if !a_chunks.is_empty() {
+        let mut lanes = [S::default(); LANES];
+        for (a, b) in a_chunks.iter().zip(b_chunks) {
+            for lane in 0..LANES {
+                lanes[lane] = lanes[lane] + term(a[lane], b[lane]);
+            }
+        }
+        // Left in sight, the final sum makes the compiler pair up lanes in narrow vectors.
+        for four in std::hint::black_box(lanes).as_chunks::<4>().0 {
+            quarters = std::array::from_fn(|lane| quarters[lane] + four[lane]);
         }
     }
-    // Left in sight, the final sum makes the compiler pair up lanes in narrow vectors.
-    let lanes = std::hint::black_box(lanes);
-    let mut quarters = [S::default(); 4];
-    for four in lanes.as_chunks::<4>().0 {
-        quarters = std::array::from_fn(|lane| quarters[lane] + four[lane]);
+    let ((a_fours, a_rest), (b_fours, b_rest)) = (a_rest.as_chunks::<4>(), b_rest.as_chunks::<4>());
+    for (a, b) in a_fours.iter().zip(b_fours) {
+        quarters = std::array::from_fn(|lane| quarters[lane] + term(a[lane], b[lane]));
     }
     let rest = a_rest.iter().zip(b_rest).fold(S::default(), |sum, (&a, &b)| sum + term(a, b));
     (quarters[0] + quarters[2]) + (quarters[1] + quarters[3]) + rest
@@ -105,16 +110,31 @@ vectorized! {
         }
     }
 
+    /// `row += (row · down) up`, for every row.
+    pub(crate) fn add_rank_one(values: &mut [f32], down: &[f32], up: &[f32]) {
+        for row in values.chunks_exact_mut(down.len()) {
+            let component = inline_dot(row, down);
+            row.iter_mut().zip(up).for_each(|(value, up)| *value += component * up);
+        }
+    }
+
     /// Gives every row length 1. A zero row stays zero.
     pub(crate) fn unit(values: &mut [f32], dim: usize) {
-        for row in values.chunks_exact_mut(dim) {
-            let squared = inline_dot(row, row);
-            if (1e-25..1e25).contains(&squared) {
-                let factor = f64::from(squared).sqrt().recip() as f32;
-                row.iter_mut().for_each(|value| *value *= factor);
-            } else {
-                let length = squared_length(row).sqrt().max(f64::MIN_POSITIVE);
-                row.iter_mut().for_each(|value| *value = (f64::from(*value) / length) as f32);
+        // Several rows at a time, so that their square roots overlap.
+        const ROWS: usize = 8;
+        for rows in values.chunks_mut(ROWS * dim) {
+            let mut squares = [1.0; ROWS];
+            for (square, row) in squares.iter_mut().zip(rows.chunks_exact(dim)) {
+                *square = inline_dot(row, row);
+            }
+            let factors = squares.map(|square| f64::from(square).sqrt().recip() as f32);
+            for (row, factor) in rows.chunks_exact_mut(dim).zip(factors) {
+                if (1e-12..1e12).contains(&factor) {
+                    row.iter_mut().for_each(|value| *value *= factor);
+                } else {
+                    let length = squared_length(row).sqrt().max(f64::MIN_POSITIVE);
+                    row.iter_mut().for_each(|value| *value = (f64::from(*value) / length) as f32);
+                }
             }
         }
     }
