@@ -7,6 +7,7 @@ Prints the seconds that the job took, without Python's start-up and imports.
 
 import sys
 import time
+import timeit
 from collections.abc import Callable
 
 import numpy as np
@@ -112,6 +113,17 @@ def run_pipeline(name: str, source: str, target: str) -> None:
     np.save(target, a)
 
 
+def floor(squares: str, source: str, target: str) -> float:
+    """Seconds to load and save the matrix, plus `squares` × n d² flops at the measured peak."""
+    started = time.perf_counter()
+    np.save(target, a := np.load(source))
+    copying = time.perf_counter() - started
+    square = np.ones((3000, 3000), np.float32)
+    other = square.copy()
+    seconds_per_flop = min(timeit.repeat(lambda: square @ other, number=1, repeat=2)) / (2 * 3000**3)
+    return copying + float(squares) * a.size * a.shape[1] * seconds_per_flop
+
+
 def make_matrix(rows: str, dim: str, target: str) -> None:
     """Seeded rows with a mean and a few strong directions, like real embeddings."""
     a = np.random.default_rng(0).standard_normal((int(rows), int(dim)), dtype=np.float32)
@@ -126,6 +138,7 @@ def main(job: str, *arguments: str) -> None:
         "stats": statistics,
         "pipeline": run_pipeline,
         "safetensors": lambda source, target: save_file(load_file(source), target),
+        "floor": floor,
         "make": make_matrix,
     }
     if job == "gensim":
@@ -133,8 +146,8 @@ def main(job: str, *arguments: str) -> None:
 
         jobs[job] = lambda path: KeyedVectors.load_word2vec_format(path, binary=path.endswith(".bin"))
     started = time.perf_counter()
-    jobs[job](*arguments)
-    print(time.perf_counter() - started)
+    result = jobs[job](*arguments)
+    print(result if job == "floor" else time.perf_counter() - started)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from pathlib import Path
 SCRIPTS = Path(__file__).resolve().parent
 RUNS = 5
 # A command is not repeated once it has used this many seconds.
-PATIENCE = 20
+PATIENCE = 12
 # NumPy picks its best kernel only with these unset.
 PYTHON = f"env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE {shlex.quote(sys.executable)}"
 TUNED, REFERENCE, BASELINE = (
@@ -56,7 +56,7 @@ def compare(case: Case) -> str:
     results: dict[str, list[tuple[float, float]]] = {case.ours: [], case.theirs: []}
     for _ in range(RUNS):
         for command, earlier in results.items():
-            if len(earlier) < 1 or sum(seconds for seconds, _ in earlier) < PATIENCE:
+            if sum(seconds for seconds, _ in earlier) < PATIENCE:
                 earlier.append(run(command))
     ours, theirs = (min(seconds for seconds, _ in runs) for runs in results.values())
     our_peak, their_peak = (max(peak for _, peak in runs) for runs in results.values())
@@ -120,10 +120,25 @@ def formats() -> Iterator[Case]:
 
 
 def pipelines() -> Iterator[Case]:
+    """Each pipeline should meet one of its two goals."""
     npy = converted("npy")
-    for name in "C L PR GeoMediaN SN C+L C+SN+L I-C+L SSV SSVZ".split():
+    # In units of n d² flops: 1 for a Gram matrix, 2 for one in float64, 2 for a rotation.
+    flops = {
+        "C": 0,
+        "L": 0,
+        "PR": 1,
+        "GeoMediaN": 0,
+        "SN": 3,
+        "C+L": 0,
+        "C+SN+L": 3,
+        "I-C+L": 0,
+        "SSV": 4,
+        "SSVZ": 2.5,
+    }
+    for name, squares in flops.items():
         ours = f"specnorm normalize -q {npy} -o out.npy -p {name}"
         yield Case(name, ours, "tuned NumPy", f"{BASELINE} pipeline {name} {npy} out.npy", 2)
+        yield Case(name, ours, "floor", f"{BASELINE} floor {squares} {npy} out.npy", 1 / 1.3)
 
 
 def shapes() -> Iterator[Case]:

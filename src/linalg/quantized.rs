@@ -235,6 +235,7 @@ fn has_avx2() -> bool {
 impl Block<'_> {
     /// Fills in the dot products. Returns, for each query, a bit for each target whose product
     /// less its penalty is not below the floor.
+    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
     fn score(&self, use_avx2: bool, scores: &mut [[i16; PANEL]; GROUP]) -> [u32; GROUP] {
         #[cfg(target_arch = "x86_64")]
         if use_avx2 {

@@ -34,6 +34,7 @@ pub(crate) fn gather(matrix: &ArrayRef2<f32>, rows: &[usize]) -> Array2<f32> {
 }
 
 /// Asks for a row to be brought into the cache, ahead of its use.
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
 pub(crate) fn prefetch(row: &[f32]) {
     #[cfg(target_arch = "x86_64")]
     for line in row.chunks(16) {
