@@ -44,7 +44,8 @@ sentences: build $(VENV)/requirements.txt
 	$(PYTHON) -m pip install --quiet sentence-transformers
 	PATH="$(CURDIR)/target/release:$$PATH" $(PYTHON) examples/sentences.py
 
-wheel: openblas $(VENV)/requirements.txt
+wheel: openblas
+	python3 -m venv $(VENV)
 	$(PYTHON) -m pip install --quiet 'maturin[patchelf]'
 	PATH="$(CURDIR)/$(VENV)/bin:$$PATH" maturin build --release --locked --out target/wheels
 

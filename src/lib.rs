@@ -39,6 +39,9 @@ mod spectrum;
 mod transform;
 mod vocab;
 
+/// The version of `ndarray` whose arrays this crate takes and gives.
+pub use ndarray;
+
 pub use batches::{Batches, Shape};
 pub use embeddings::{Embeddings, MAX_DIM};
 pub use error::{Error, Result};

@@ -43,8 +43,7 @@ impl Args {
 
 /// Bilingual lexicon induction: MAP and P@k of a test dictionary, among all targets
 ///
-/// Cosine takes seconds. --csls compares every source with every target once: about 40 s for
-/// 200,000 × 300 on two cores.
+/// --csls compares every source with every target once, so it takes far longer than cosine.
 #[derive(clap::Args)]
 struct BliArgs {
     #[command(flatten)]

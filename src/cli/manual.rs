@@ -35,7 +35,10 @@ pub struct ManArgs {
 
 impl ManArgs {
     pub fn run(self, command: Command) -> Result<()> {
-        let command = command.version(env!("CARGO_PKG_VERSION"));
+        let command = command
+            .version(env!("CARGO_PKG_VERSION"))
+            .propagate_version(true)
+            .disable_help_subcommand(true);
         if let Some(folder) = self.output {
             let written = std::fs::create_dir_all(&folder)
                 .and_then(|()| clap_mangen::generate_to(command, &folder));

@@ -14,7 +14,7 @@ pub struct MethodArgs {
     #[arg(long, value_parser = positive)]
     pub rate: Option<f64>,
 
-    /// The most steps [default: rcsls 11, contrastive 150, wp 5000 in its first epoch, scot 1000]
+    /// The most steps [default: rcsls 11, contrastive 150, wp 5000 in its first epoch]
     #[arg(long, value_name = "N")]
     steps: Option<NonZeroUsize>,
 

@@ -33,7 +33,7 @@ pub struct Args {
     #[arg(required_unless_present = "input_file")]
     input: Option<PathBuf>,
 
-    /// The same as INPUT, as the paper's script spells it
+    /// The same as INPUT. The paper's --output_file, --niter and --max_vocab work too
     #[arg(
         long = "input_file",
         value_name = "FILE",

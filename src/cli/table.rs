@@ -118,7 +118,7 @@ impl Cell {
     }
 }
 
-pub fn significant(number: f64) -> String {
+fn significant(number: f64) -> String {
     match number.abs() {
         size if size < 1e15 && size.fract() == 0.0 => number.to_string(),
         size if (1e-3..1e7).contains(&size) => {

@@ -8,7 +8,7 @@ use std::{num::NonZeroUsize, path::PathBuf};
 use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
 use specnorm::{
-    Batches, Dictionary, Embeddings, Fitted, Lexicon, Recipe, Resources, Transform,
+    Batches, Dictionary, Embeddings, Fitted, Lexicon, Pipeline, Recipe, Resources, Transform,
     align::{Method, Settings},
     display,
     eval::{Bli, Metric},
@@ -26,15 +26,15 @@ use super::{
 use report::Aligned;
 
 const HELP: &str = "\
-Methods, with their rough time for 200,000 × 300 on two cores:
-  proc           the best rotation                                      seconds
-  cca, vecmap    rotations after whitening; both sides move             seconds
-  proc-b         proc on a dictionary that it extends; for 1,000 pairs  15 s
-  rcsls          a linear map trained for retrieval                     30 s
-  contrastive    the most accurate, from 3,000 pairs or more            90 s
-  self-learning  from 25 pairs, from --identical words, or from nothing 60 s
-  dlv            proc alternated with one-to-one matching               30 s
-  wp             Wasserstein Procrustes; takes no dictionary            3 min
+Methods:
+  proc           the best rotation; as quick as reading the files
+  cca, vecmap    rotations after whitening; as quick, and both sides move
+  proc-b         proc on a dictionary that it extends; for about 1,000 pairs
+  rcsls          a linear map trained for retrieval
+  contrastive    the most accurate, given some thousands of pairs
+  self-learning  from 25 pairs, from --identical words, or from nothing
+  dlv            proc alternated with one-to-one matching
+  wp             Wasserstein Procrustes; takes no dictionary; the slowest
   scot           two bare matrices of up to 5,000 rows and any widths
 
 Examples:
@@ -298,7 +298,7 @@ impl Args {
         let raw: Vec<_> = raw.collect::<Result<_, _>>()?;
         let lexicon = self.training_pairs(dictionary, &raw[0], &raw[1])?.unwrap_or_default();
         let tunable = Tunable {
-            beta: self.recipe.beta.is_none() && !self.pipeline.to_lowercase().contains("beta"),
+            beta: self.recipe.beta.is_none() && Pipeline::leaves_beta_open(&self.pipeline),
             fit_rows: given.0.fit_rows.is_none(),
             rate: self.steps.rate.is_none(),
         };
