@@ -19,7 +19,7 @@ from pathlib import Path
 SCRIPTS = Path(__file__).resolve().parent
 RUNS = 5
 # A command is not repeated once it has used this many seconds.
-PATIENCE = 12
+PATIENCE = 10
 # NumPy picks its best kernel only with these unset.
 PYTHON = f"env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE {shlex.quote(sys.executable)}"
 TUNED, REFERENCE, BASELINE = (
