@@ -89,20 +89,19 @@ pub fn bli_table(scores: &Bli, console: &Console) -> Table {
             "on {lines}, another target has exactly the translation's score; ties count as hits"
         ));
     }
-    let score = |value: Option<f64>| value.map_or(Cell::Missing, Cell::Score);
     let row =
         |unit: &str, map, error, precisions: [f64; 3], evaluated: usize, skipped: Option<usize>| {
             vec![
                 ("counted", unit.into()),
                 ("by", scores.metric.name().into()),
-                ("map", score(map)),
-                ("map_standard_error", score(error)),
+                ("map", Cell::score(map)),
+                ("map_standard_error", Cell::score(error)),
                 ("p_at_1", Cell::Score(precisions[0])),
                 ("p_at_5", Cell::Score(precisions[1])),
                 ("p_at_10", Cell::Score(precisions[2])),
                 ("evaluated", evaluated.into()),
                 ("skipped", skipped.into()),
-                ("coverage", score(skipped.map(|_| scores.coverage))),
+                ("coverage", Cell::score(skipped.map(|_| scores.coverage))),
             ]
         };
     let (lines, words) = (scores, &scores.by_word);
@@ -184,7 +183,7 @@ impl SimilarityArgs {
         let row = |name: &str, spearman: Option<f64>, counts: Option<&Similarity>| {
             vec![
                 ("set", name.into()),
-                ("spearman", spearman.map_or(Cell::Missing, Cell::Score)),
+                ("spearman", Cell::score(spearman)),
                 ("evaluated", counts.map(|set| set.evaluated).into()),
                 ("skipped", counts.map(|set| set.skipped).into()),
             ]

@@ -11,13 +11,15 @@ use specnorm::{
 
 use super::{Console, args::ReadArgs};
 
-/// Refuses a bare matrix before it is loaded.
-pub fn ensure_words(path: &Path, input: &Input) -> Result<()> {
-    ensure!(
-        input.batches.shape().has_words,
-        "{0}: this matrix has no words\n  list them, one a line, in {0}.vocab",
-        display::path(path)
-    );
+/// Refuses a bare matrix before anything is loaded.
+pub fn ensure_words(paths: &[PathBuf], inputs: &[Input]) -> Result<()> {
+    for (path, input) in paths.iter().zip(inputs) {
+        ensure!(
+            input.batches.shape().has_words,
+            "{0}: this matrix has no words\n  list them, one a line, in {0}.vocab",
+            display::path(path)
+        );
+    }
     Ok(())
 }
 
@@ -30,8 +32,13 @@ pub fn load(
 ) -> Result<Vec<Embeddings>> {
     let inputs = read.open_all(paths, console)?;
     if needs_words {
-        paths.iter().zip(&inputs).try_for_each(|(path, input)| ensure_words(path, input))?;
+        ensure_words(paths, &inputs)?;
     }
+    collect(inputs, console)
+}
+
+/// Loads files that are already open.
+pub fn collect(inputs: Vec<Input>, console: &Console) -> Result<Vec<Embeddings>> {
     let loaded = inputs
         .into_iter()
         .map(|input| input.batches.reborrow().tracked("reading", console).collect());

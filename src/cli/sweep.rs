@@ -115,19 +115,18 @@ impl Args {
 }
 
 fn tables(sweep: &Sweep) -> [Table; 2] {
-    let score = |value: Option<f64>| value.map_or(Cell::Missing, Cell::Score);
     let results = sweep.results.iter().map(|result| {
         vec![
             ("source", result.source.as_str().into()),
             ("pipeline", result.pipeline.as_str().into()),
             ("method", result.method.into()),
             ("map", Cell::Score(result.scores.map)),
-            ("map_standard_error", score(result.scores.map_standard_error)),
+            ("map_standard_error", Cell::score(result.scores.map_standard_error)),
             ("p_at_1", Cell::Score(result.scores.p_at_1)),
             ("evaluated", result.scores.evaluated.into()),
             ("skipped", result.scores.skipped.into()),
-            ("gain", score(result.gain)),
-            ("gain_standard_error", score(result.gain_standard_error)),
+            ("gain", Cell::score(result.gain)),
+            ("gain_standard_error", Cell::score(result.gain_standard_error)),
         ]
     });
     let sign_tests = sweep.sign_tests.iter().map(|test| {

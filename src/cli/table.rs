@@ -90,6 +90,10 @@ impl<T: Into<Cell>> From<Option<T>> for Cell {
 }
 
 impl Cell {
+    pub fn score(value: Option<f64>) -> Self {
+        value.map_or(Self::Missing, Self::Score)
+    }
+
     fn for_people(&self, markdown: bool) -> String {
         match self {
             Self::Text(text) if markdown => {

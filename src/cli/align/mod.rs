@@ -21,7 +21,7 @@ use super::{
     args::{ReadArgs, RecipeArgs, WriteArgs, positive},
     folder::{Folder, ensure_apart},
     method_args::MethodArgs,
-    spaces::{ensure_words, look_up, read_dictionaries},
+    spaces::{collect, ensure_words, look_up, read_dictionaries},
 };
 use report::Aligned;
 
@@ -157,10 +157,7 @@ impl Args {
         let tests = read_dictionaries(&self.tests, sources, "--test", console)?;
         let inputs = self.read.open_all(&self.files, console)?;
         if self.has_training_pairs() || !tests.is_empty() {
-            self.files
-                .iter()
-                .zip(&inputs)
-                .try_for_each(|(path, input)| ensure_words(path, input))?;
+            ensure_words(&self.files, &inputs)?;
         }
         let folder = self
             .output
@@ -260,8 +257,7 @@ impl Args {
     }
 
     fn destinations(&self, folder: &Folder, inputs: &[Input]) -> Result<Vec<Destination>> {
-        let transforms: Vec<_> =
-            folder.outputs.iter().map(|path| path.with_added_extension("transform")).collect();
+        let transforms: Vec<_> = folder.transforms().collect();
         let read = self.files.iter().chain(&self.dictionaries).chain(&self.tests);
         ensure_apart(folder.outputs.iter().chain(&transforms), read)?;
         let destination = |((vectors, transform), input): ((&PathBuf, &PathBuf), &Input)| {
@@ -292,10 +288,7 @@ impl Args {
         given: (&Recipe, Method, &Settings),
         console: &Console,
     ) -> Result<(Vec<Side>, Recipe, Settings)> {
-        let raw = inputs
-            .into_iter()
-            .map(|input| input.batches.reborrow().tracked("reading", console).collect());
-        let raw: Vec<_> = raw.collect::<Result<_, _>>()?;
+        let raw = collect(inputs, console)?;
         let lexicon = self.training_pairs(dictionary, &raw[0], &raw[1])?.unwrap_or_default();
         let tunable = Tunable {
             beta: self.recipe.beta.is_none() && Pipeline::leaves_beta_open(&self.pipeline),

@@ -37,10 +37,7 @@ pub fn run(args: &Args, recipe: &Recipe, console: &Console) -> Result<Verdict> {
     let coupled = scot::align(&sides[0], &sides[1], args.neighbors, epsilon, &settings, console)?;
     let mut written = Written::default();
     // An earlier method's transforms would not give these rows.
-    folder
-        .outputs
-        .iter()
-        .for_each(|output| written.remove(output.with_added_extension("transform")));
+    folder.transforms().for_each(|transform| written.remove(transform));
     for (output, rows) in outputs.into_iter().zip([&coupled.source, &coupled.target]) {
         written.add(output.write(rows.into(), console)?);
     }
