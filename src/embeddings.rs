@@ -104,8 +104,4 @@ impl Embeddings {
     fn pick_words(&self, rows: impl Iterator<Item = usize>) -> Option<Vocab> {
         self.words().map(|words| rows.map(|row| words.word(row)).collect())
     }
-
-    pub(crate) fn memory(&self) -> usize {
-        size_of_val(flat(&self.vectors)) + self.words().map_or(0, Vocab::memory)
-    }
 }

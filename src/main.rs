@@ -12,6 +12,7 @@ use cli::{Cli, Verdict};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
+    specnorm::stop_blas_threads();
     match Cli::from_arguments().run() {
         Ok(Verdict::Fine) => ExitCode::SUCCESS,
         Ok(Verdict::Failed) => ExitCode::from(1),

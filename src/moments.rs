@@ -6,8 +6,9 @@ use crate::{
     Error, Result,
     error::require,
     linalg::{
-        Real, lower_gram,
+        Real,
         rows::{flat, flat_mut, lane_sum, squared_length, vectorized},
+        upper_gram,
     },
     transform::OVERFLOW,
 };
@@ -30,13 +31,13 @@ pub(crate) struct BlockMoments {
     scatter: Scatter,
 }
 
-/// The lower triangle of the Gram matrix about the block's own mean. Centring before squaring
+/// The upper triangle of the Gram matrix about the block's own mean. Centring before squaring
 /// keeps the digits of spaces whose rows all point one way.
 enum Scatter {
     Skipped,
     /// Of rows that were multiplied by `scale`, a power of two that keeps squares in range.
     Rough {
-        lower: Array2<f32>,
+        upper: Array2<f32>,
         scale: f64,
     },
     Exact(Array2<f64>),
@@ -54,7 +55,7 @@ impl BlockMoments {
                 let scale = (-(energy.log2() / 2.0).round().clamp(-120.0, 120.0)).exp2();
                 let center = mean.mapv(|value| (value * scale) as f32);
                 let centered = center_rough(flat(block), scale as f32, flat(&center));
-                Scatter::Rough { lower: gram_of(centered, block), scale }
+                Scatter::Rough { upper: gram_of(centered, block), scale }
             }
             Detail::ExactGram => {
                 Scatter::Exact(gram_of(center_exact(flat(block), flat(&mean)), block))
@@ -65,7 +66,7 @@ impl BlockMoments {
 }
 
 fn gram_of<T: Real>(values: Vec<T>, shaped_like: &ArrayRef2<f32>) -> Array2<T> {
-    lower_gram(&Array2::from_shape_vec(shaped_like.dim(), values).expect("the same size"))
+    upper_gram(&Array2::from_shape_vec(shaped_like.dim(), values).expect("the same size"))
 }
 
 /// The first and second moments of a matrix A.
@@ -75,7 +76,7 @@ pub(crate) struct Moments {
     pub mean: Array1<f64>,
     /// ‖A‖²_F.
     pub energy: f64,
-    /// The lower triangle of the Gram matrix about the mean; empty for [`Detail::Mean`].
+    /// The upper triangle of the Gram matrix about the mean; empty for [`Detail::Mean`].
     scatter: Array2<f64>,
 }
 
@@ -97,10 +98,10 @@ impl Moments {
         let (sum, weight) = (flat_mut(&mut self.scatter), self.rows as f64 * share);
         match &block.scatter {
             Scatter::Skipped => {}
-            Scatter::Rough { lower, scale } => {
-                merge_scatter(sum, flat(lower), scale.powi(-2), flat(&gap), weight);
+            Scatter::Rough { upper, scale } => {
+                merge_scatter(sum, flat(upper), scale.powi(-2), flat(&gap), weight);
             }
-            Scatter::Exact(lower) => merge_scatter(sum, flat(lower), 1.0, flat(&gap), weight),
+            Scatter::Exact(upper) => merge_scatter(sum, flat(upper), 1.0, flat(&gap), weight),
         }
         self.mean.scaled_add(share, &gap);
         self.rows += block.rows;
@@ -118,11 +119,14 @@ impl Moments {
     }
 
     /// AᵀA, checked against the squares that were summed without BLAS.
-    pub fn gram(&self) -> Result<Array2<f64>> {
-        let (mean, rows) = (&self.mean, self.rows as f64);
-        let gram = Array2::from_shape_fn(self.scatter.dim(), |(i, j)| {
-            self.scatter[(i.max(j), i.min(j))] + rows * (mean[i] * mean[j])
-        });
+    pub fn into_gram(self) -> Result<Array2<f64>> {
+        let (mut gram, mean, rows) = (self.scatter, &self.mean, self.rows as f64);
+        for i in 0..mean.len() {
+            for j in i..mean.len() {
+                gram[(i, j)] += rows * (mean[i] * mean[j]);
+                gram[(j, i)] = gram[(i, j)];
+            }
+        }
         if (gram.diag().sum() - self.energy).abs() <= 1e-2 * self.energy {
             return Ok(gram);
         }
@@ -207,12 +211,12 @@ vectorized! {
         centered
     }
 
-    /// `sum += factor · part + weight · gap gapᵀ`, in the lower triangle.
+    /// `sum += factor · part + weight · gap gapᵀ`, in the upper triangle.
     fn merge_scatter<T: Real>(sum: &mut [f64], part: &[T], factor: f64, gap: &[f64], weight: f64) {
         let rows = sum.chunks_exact_mut(gap.len()).zip(part.chunks_exact(gap.len()));
         for (i, (sum, part)) in rows.enumerate() {
             let row_weight = weight * gap[i];
-            for ((sum, &part), gap) in sum[..i + 1].iter_mut().zip(part).zip(gap) {
+            for ((sum, &part), gap) in sum[i..].iter_mut().zip(&part[i..]).zip(&gap[i..]) {
                 *sum += factor * part.into() + row_weight * gap;
             }
         }

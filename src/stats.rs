@@ -2,7 +2,7 @@
 
 use ndarray::Array1;
 use serde::Serialize;
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 use crate::{
     Batches, DEFAULT_BETA, Error, Progress, Recipe, Resources, Result, Spectrum, Vocab,
@@ -226,8 +226,9 @@ fn measure_rows(
     input.reborrow().tracked("measuring", progress).consume(
         |_, batch| {
             let words = batch.words().into_iter().flat_map(Vocab::iter);
-            let hashes: Vec<_> =
-                words.map(|word| (xxh3_64(&lower_case(word)), xxh3_64(word))).collect();
+            let hashes: Vec<_> = words
+                .map(|word| (XxHash3_64::oneshot(&lower_case(word)), XxHash3_64::oneshot(word)))
+                .collect();
             Ok((
                 BlockMoments::of(&batch.vectors, Detail::ExactGram)?,
                 Pull::of(&batch.vectors, &origin),
@@ -243,8 +244,9 @@ fn measure_rows(
     )?;
     require!(moments.rows > 0, "{file}: there are no rows to measure");
     let rounding_level = ROUNDING * noise_gain * moments.energy.sqrt();
+    let (rows, mean_norm) = (moments.rows, moments.mean.dot(&moments.mean).sqrt());
     let spectrum =
-        Spectrum::from_squares(&Eigen::values_of(&moments.gram()?)?, moments.rows, rounding_level);
+        Spectrum::from_squares(&Eigen::values_of(&moments.into_gram()?)?, rows, rounding_level);
 
     hashes.sort_unstable();
     let repeated_words = hashes.windows(2).filter(|two| two[0] == two[1]).count();
@@ -255,13 +257,13 @@ fn measure_rows(
         file: file.to_owned(),
         pipeline: recipe.pipeline.to_string(),
         recipe: recipe.clone(),
-        rows: moments.rows,
+        rows,
         dim: shape.dim,
         effective_rank: spectrum.effective_rank(),
         effective_condition_number: spectrum.effective_condition_number(),
         numeric_rank: spectrum.numeric_rank(),
         condition_number: spectrum.condition_number(),
-        mean_norm: moments.mean.dot(&moments.mean).sqrt(),
+        mean_norm,
         min_row_length: pull.nearest_distance,
         max_row_length: pull.farthest_distance,
         mean_cosine: (non_zero > 1.0).then(|| cosine_sum / (non_zero * (non_zero - 1.0))),

@@ -55,7 +55,8 @@ impl Step {
         }
     }
 
-    pub fn apply(&self, vectors: &mut Array2<f32>) {
+    /// Changes the rows, or returns new ones if that cannot be done in place.
+    fn apply(&self, vectors: &mut ArrayRef2<f32>) -> Option<Array2<f32>> {
         let dim = vectors.ncols();
         match self {
             Self::Shift(offset) => rows::shift(flat_mut(vectors), flat(offset)),
@@ -66,10 +67,18 @@ impl Step {
                 let components = product(vectors, down);
                 add_product(vectors, &components, up);
             }
-            Self::Linear(matrix) => *vectors = product(vectors, matrix),
+            Self::Linear(matrix) => return Some(product(vectors, matrix)),
             Self::Unit => rows::unit(flat_mut(vectors), dim),
         }
+        None
     }
+}
+
+/// Applies the steps in turn. The result is the new rows if there are any, and else in `vectors`.
+pub(crate) fn apply_steps(steps: &[Step], vectors: &mut ArrayRef2<f32>) -> Option<Array2<f32>> {
+    steps.iter().fold(None, |mut latest, step| {
+        step.apply(latest.as_deref_mut().unwrap_or(vectors)).or(latest)
+    })
 }
 
 /// A row-major `f32` copy.
@@ -130,7 +139,7 @@ impl Transform {
         }
         let steps = self.steps.clone();
         Ok(batches.map(self.output_dim, move |mut batch| {
-            steps.iter().for_each(|step| step.apply(&mut batch.vectors));
+            batch.vectors = apply_steps(&steps, &mut batch.vectors).unwrap_or(batch.vectors);
             require!(rows::all_finite(flat(&batch.vectors)), "{OVERFLOW}");
             Ok(batch)
         }))

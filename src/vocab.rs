@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use hashbrown::HashTable;
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 /// A list of words in one arena. Words are any bytes, and may repeat.
 #[derive(Debug, Clone, Default)]
@@ -54,11 +54,15 @@ impl Vocab {
             let mut index = HashTable::with_capacity(self.len());
             for (row, word) in self.iter().enumerate() {
                 let same = |&other: &usize| self.word(other) == word;
-                index.entry(xxh3_64(word), same, |&row| xxh3_64(self.word(row))).or_insert(row);
+                index
+                    .entry(XxHash3_64::oneshot(word), same, |&row| {
+                        XxHash3_64::oneshot(self.word(row))
+                    })
+                    .or_insert(row);
             }
             index
         });
-        index.find(xxh3_64(word), |&row| self.word(row) == word).copied()
+        index.find(XxHash3_64::oneshot(word), |&row| self.word(row) == word).copied()
     }
 
     /// The first row with this word as written, else lower-cased, else in any letter case.

@@ -20,7 +20,7 @@ pub(super) struct Opened {
 
 pub(super) struct Chunk {
     pub rows: usize,
-    pub decode: Box<dyn FnOnce() -> Decoded + Send>,
+    pub decode: Box<dyn FnOnce() -> Result<Decoded> + Send>,
 }
 
 /// A chunk's rows. Bad ones keep their place, and are listed in `faults` in order.

@@ -129,7 +129,7 @@ impl LineReader {
     ) -> Result<Chunk> {
         let lines = self.next_lines(wanted)?;
         let rows = lines.ranges.len();
-        Ok(Chunk { rows, decode: Box::new(move || lines.decode(dim, new_parser())) })
+        Ok(Chunk { rows, decode: Box::new(move || Ok(lines.decode(dim, new_parser()))) })
     }
 }
 

@@ -71,10 +71,13 @@ pub(super) struct Matrix {
     pub start: u64,
 }
 
+/// Gives a chunk's bytes, in the storage that [`Element::decode`] takes.
+type Fetch = Box<dyn FnOnce() -> Result<Vec<f32>> + Send>;
+
 impl Matrix {
     /// Opens rows that follow one another. With `bounded`, other data may come after them.
     pub fn open_row_major(self, mut source: Source, bounded: bool) -> Opened {
-        let mut done = 0;
+        let (mut done, row_size) = (0, self.dim * self.element.size());
         self.opened(move |mut wanted| {
             if bounded {
                 wanted = wanted.min(self.rows - done);
@@ -83,20 +86,37 @@ impl Matrix {
                 // A checksum comes at the very end of a compressed stream.
                 source.skip(u64::MAX)?;
             }
-            let row_size = self.dim * self.element.size();
-            let mut raw = self.buffer(wanted);
-            let got = source.fill(&mut cast_slice_mut(&mut raw)[..wanted * row_size])?;
-            let rows = got.div_ceil(row_size);
-            let positions =
-                (done..done + rows).map(|row| self.start + (row * row_size) as u64).collect();
+            let start = self.start + (done * row_size) as u64;
+            let (size, fetch) = self.claim(&mut source, start, wanted)?;
+            let rows = size.div_ceil(row_size);
             done += rows;
             let decode = move || {
-                let mut values = self.element.decode(raw, self.big_endian);
+                let mut values = self.element.decode(fetch()?, self.big_endian);
                 values.truncate(rows * self.dim);
-                Decoded::binary(None, values, positions, got < rows * row_size)
+                let positions = (0..rows).map(|row| start + (row * row_size) as u64).collect();
+                Ok(Decoded::binary(None, values, positions, size < rows * row_size))
             };
             Ok(Chunk { rows, decode: Box::new(decode) })
         })
+    }
+
+    /// Takes up to `rows` rows, which begin at `start`, off the source, and counts their bytes.
+    /// A stream must be read now. A file is left to the threads, which read it side by side.
+    fn claim(self, source: &mut Source, start: u64, rows: usize) -> Result<(usize, Fetch)> {
+        let wanted = rows * self.dim * self.element.size();
+        let Some(file) = source.shared_file() else {
+            let mut raw = self.buffer(rows);
+            let size = source.fill(&mut cast_slice_mut(&mut raw)[..wanted])?;
+            return Ok((size, Box::new(|| Ok(raw))));
+        };
+        let (size, name) = (source.skip(wanted as u64)? as usize, source.name.clone());
+        let fetch = move || {
+            let mut raw = self.buffer(rows);
+            file.read_exact_at(&mut cast_slice_mut(&mut raw)[..size], start)
+                .map_err(Error::io(name))?;
+            Ok(raw)
+        };
+        Ok((size, Box::new(fetch)))
     }
 
     /// Opens a matrix stored column after column, and gathers each chunk from all the columns.
@@ -131,7 +151,7 @@ impl Matrix {
                     ArrayView2::from_shape((self.dim, rows), &columns).expect("enough values");
                 let values =
                     columns.t().as_standard_layout().into_owned().into_raw_vec_and_offset().0;
-                Decoded::binary(None, values, positions, false)
+                Ok(Decoded::binary(None, values, positions, false))
             };
             Ok(Chunk { rows, decode: Box::new(decode) })
         }))
@@ -149,5 +169,9 @@ impl Matrix {
 
 /// Appends little-endian `f32`.
 pub(super) fn write_values(values: &[f32], out: &mut Vec<u8>) {
-    out.extend(values.iter().flat_map(|value| value.to_le_bytes()));
+    let start = out.len();
+    out.extend_from_slice(cast_slice(values));
+    if cfg!(target_endian = "big") {
+        out[start..].chunks_exact_mut(size_of::<f32>()).for_each(<[u8]>::reverse);
+    }
 }

@@ -130,7 +130,7 @@ impl<'a> Reader<'a> {
             .transpose()?;
         self.file = Some(Arc::clone(&file));
         Ok(Some(Job::new(chunk.rows, move || {
-            let decoded = (chunk.decode)();
+            let decoded = (chunk.decode)()?;
             file.accept(Decoded { words: words.or(decoded.words), ..decoded }, first_row)
         })))
     }

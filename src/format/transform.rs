@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, path::Path};
 
 use ndarray::{Array, Dimension, IxDyn};
 use safetensors::{Dtype, tensor::Metadata};
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 use super::{
     Format, detect,
@@ -81,7 +81,10 @@ pub fn read_transform(path: impl AsRef<Path>) -> Result<(Transform, BTreeMap<Str
 }
 
 fn checksum(steps: &str, dim: &str, data: &[u8]) -> String {
-    format!("{:016x}", xxh3_64(&[format!("{steps}\n{dim}\n").as_bytes(), data].concat()))
+    format!(
+        "{:016x}",
+        XxHash3_64::oneshot(&[format!("{steps}\n{dim}\n").as_bytes(), data].concat())
+    )
 }
 
 fn assemble(steps: &str, dim: &str, tensors: &Tensors) -> Option<Transform> {

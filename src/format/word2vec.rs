@@ -58,8 +58,9 @@ fn next_chunk(
     }
     let rows = positions.len();
     values.truncate(rows * dim);
-    let decode =
-        move || Decoded::binary(Some(words), Element::F32.decode(values, false), positions, cut);
+    let decode = move || {
+        Ok(Decoded::binary(Some(words), Element::F32.decode(values, false), positions, cut))
+    };
     Ok(Chunk { rows, decode: Box::new(decode) })
 }
 

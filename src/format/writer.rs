@@ -149,7 +149,13 @@ impl Output {
                 waiting_header.take().map_or(Ok(()), |header| self.file.write(&header))?;
                 match &mut spool {
                     Some(spool) => spool.write_all(&body).map_err(Error::io(&name)),
-                    None => self.file.write(&body),
+                    None => {
+                        // Text goes without, since btrfs does not compress reserved space.
+                        if !format.is_text() {
+                            self.file.reserve(body.len());
+                        }
+                        self.file.write(&body)
+                    }
                 }
             },
         )?;

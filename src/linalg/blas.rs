@@ -25,6 +25,21 @@ pub(super) fn use_one_thread() {
     ONCE.call_once(|| openblas_set_num_threads(1));
 }
 
+/// Ends the threads that OpenBLAS starts when it is loaded. This crate never uses them, and they
+/// would spin for a tenth of a second, one on each core.
+///
+/// Call it at the start of `main`, before anything else can be using OpenBLAS.
+pub fn stop_blas_threads() {
+    use_one_thread();
+    // SAFETY: the name ends in NUL. Only threaded builds have this function, whose type is
+    // `int (void)`. OpenBLAS itself calls it before every fork, and restarts threads on demand.
+    unsafe {
+        let shutdown = libc::dlsym(libc::RTLD_DEFAULT, c"blas_thread_shutdown_".as_ptr());
+        let shutdown: Option<unsafe extern "C" fn() -> c_int> = std::mem::transmute(shutdown);
+        shutdown.map(|shutdown| shutdown());
+    }
+}
+
 /// The OpenBLAS build in use, and the kernel that it chose for this processor.
 pub fn blas_version() -> String {
     // SAFETY: OpenBLAS returns a NUL-terminated string in a static buffer.
@@ -62,8 +77,8 @@ pub(super) fn blas_int(size: usize) -> c_int {
     c_int::try_from(size).expect("matrix sides are limited far below 2^31")
 }
 
-/// The lower triangle of AᵀA, at half the cost of a full product. The rest is zero.
-pub(crate) fn lower_gram<T: Real>(a: &ArrayRef2<T>) -> Array2<T> {
+/// The upper triangle of AᵀA, at half the cost of a full product. The rest is zero.
+pub(crate) fn upper_gram<T: Real>(a: &ArrayRef2<T>) -> Array2<T> {
     use_one_thread();
     let a = a.as_standard_layout();
     let mut gram = Array2::zeros((a.ncols(), a.ncols()));
@@ -72,7 +87,7 @@ pub(crate) fn lower_gram<T: Real>(a: &ArrayRef2<T>) -> Array2<T> {
     unsafe {
         T::SYRK(
             CBLAS_LAYOUT::CblasRowMajor,
-            CBLAS_UPLO::CblasLower,
+            CBLAS_UPLO::CblasUpper,
             CBLAS_TRANSPOSE::CblasTrans,
             dim,
             rows,

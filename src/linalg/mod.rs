@@ -2,10 +2,16 @@
 #![allow(unsafe_code)]
 
 mod blas;
-mod factor;
+mod eigen;
+mod krylov;
+mod lapack;
 pub(crate) mod quantized;
 pub(crate) mod rows;
+mod svd;
+mod verify;
 
-pub use blas::blas_version;
-pub(crate) use blas::{Real, add_product, cross_product, lower_gram, par_product, product};
-pub(crate) use factor::{Eigen, Svd, polar};
+pub(crate) use blas::{Real, add_product, cross_product, par_product, product, upper_gram};
+pub use blas::{blas_version, stop_blas_threads};
+pub(crate) use eigen::Eigen;
+pub(crate) use lapack::Leading;
+pub(crate) use svd::{Svd, polar};

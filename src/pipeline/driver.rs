@@ -4,8 +4,8 @@
 //! block and gathers the next moments while the block is in cache. The first pass runs while
 //! the input is parsed, and the last steps run while the output is formatted.
 
-use ndarray::Array2;
-use xxhash_rust::xxh3::xxh3_64;
+use ndarray::ArrayRef2;
+use twox_hash::XxHash3_64;
 
 use super::{Fitted, Stage, Store, center, geomedian, pca_removal, specnorm, ssv, ssvz};
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
     error::require,
     moments::{BlockMoments, Detail, Moments, Pull},
     spectrum::ROUNDING,
-    transform::Step,
+    transform::{Step, apply_steps},
 };
 
 /// Fits `stages` to `input`. Returns the rows too, and the steps still to apply to them.
@@ -74,11 +74,11 @@ impl Driver<'_> {
         let rounding_level = ROUNDING * self.fitted.noise_gain * moments.energy.sqrt();
         match stage {
             Stage::Center | Stage::Unit => self.known = Some((moments, detail)),
-            Stage::PcaRemoval { k } => self.push([pca_removal::fit(&moments, k, rounding_level)?]),
-            Stage::SameSingularValues => self.push([ssv::fit(&moments, rounding_level)?]),
-            Stage::TopSingularValues { k } => self.push(ssvz::fit(&moments, k)?),
+            Stage::PcaRemoval { k } => self.push([pca_removal::fit(moments, k, rounding_level)?]),
+            Stage::SameSingularValues => self.push([ssv::fit(moments, rounding_level)?]),
+            Stage::TopSingularValues { k } => self.push(ssvz::fit(moments, k)?),
             Stage::SpecNorm { beta } => {
-                let (step, capped) = specnorm::fit(&moments, beta, rotate)?;
+                let (step, capped) = specnorm::fit(moments, beta, rotate)?;
                 self.fitted.capped.push(capped);
                 self.push(step);
             }
@@ -112,14 +112,18 @@ impl Driver<'_> {
 
     fn pass<U: Send>(
         &mut self,
-        gather: impl Fn(&Array2<f32>) -> Result<U> + Sync,
+        gather: impl Fn(&ArrayRef2<f32>) -> Result<U> + Sync,
         mut merge: impl FnMut(U) + Send,
     ) -> Result<()> {
         let (pending, progress) = (std::mem::take(&mut self.pending), self.progress);
-        let catch_up = |block: &mut Array2<f32>| pending.iter().for_each(|step| step.apply(block));
+        let catch_up = |block: &mut ArrayRef2<f32>| {
+            if let Some(new_rows) = apply_steps(&pending, block) {
+                block.assign(&new_rows);
+            }
+        };
         let Some(input) = self.input.take() else {
             progress.begin(&self.task, self.store.shape().rows);
-            let gather = |block: &Array2<f32>| {
+            let gather = |block: &ArrayRef2<f32>| {
                 progress.advance(block.nrows());
                 gather(block)
             };
@@ -146,5 +150,8 @@ impl Driver<'_> {
 
 /// A sum over rows, so that shards and their concatenation have the same fingerprint.
 fn fingerprint(block: &Embeddings) -> u64 {
-    block.each_row().map(|row| xxh3_64(bytemuck::cast_slice(row))).fold(0, u64::wrapping_add)
+    block
+        .each_row()
+        .map(|row| XxHash3_64::oneshot(bytemuck::cast_slice(row)))
+        .fold(0, u64::wrapping_add)
 }

@@ -6,6 +6,8 @@ mod geomedian;
 mod parse;
 mod pca_removal;
 mod recipe;
+mod resident;
+mod resources;
 mod sample;
 mod specnorm;
 mod ssv;
@@ -17,9 +19,9 @@ use std::fmt;
 
 pub use parse::Overrides;
 pub use recipe::{DEFAULT_SEED, Fitted, Recipe};
+pub use resources::Resources;
 pub use stage::DEFAULT_BETA;
 use stage::Stage;
-pub use store::Resources;
 pub(crate) use store::Store;
 
 const DEFAULT_ITERATIONS: usize = 5;

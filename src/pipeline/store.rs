@@ -3,69 +3,23 @@
 use std::{fs::File, io, os::unix::fs::FileExt, path::PathBuf, sync::Arc};
 
 use bytemuck::{cast_slice, cast_slice_mut};
+use ndarray::{Array2, ArrayRef2};
 
-use ndarray::Array2;
-
+use super::{Resources, resident::Resident};
 use crate::{
-    Batches, Embeddings, Error, Progress, Result, Shape, Silent,
-    batches::{BATCH_ROWS, Job},
+    Batches, Embeddings, Error, Result, Shape,
+    batches::Job,
     display,
-    error::require,
     linalg::rows::{flat, flat_mut},
     parallel,
 };
-
-/// What a job may use, and who hears of its progress.
-#[derive(Clone)]
-pub struct Resources<'a> {
-    /// The peak memory to stay under, in bytes. `None`: three quarters of what is available.
-    pub max_memory: Option<u64>,
-    /// Where rows go that do not fit in memory.
-    pub spill_dir: PathBuf,
-    /// Receives progress and notes.
-    pub progress: &'a dyn Progress,
-}
-
-impl Default for Resources<'_> {
-    fn default() -> Self {
-        Self { max_memory: None, spill_dir: std::env::temp_dir(), progress: &Silent }
-    }
-}
-
-impl Resources<'_> {
-    /// The bytes left for rows, once the program, the batches in flight and the d × d
-    /// factorization have theirs.
-    pub(super) fn room_for_rows(&self, dim: usize) -> Result<usize> {
-        let per_thread = 56 * BATCH_ROWS * dim + 16 * dim * dim;
-        let working = (40 << 20) + 48 * dim * dim + parallel::threads() * per_thread;
-        let Some(limit) = self.max_memory else {
-            return Ok((available_memory() as usize / 4 * 3).saturating_sub(working));
-        };
-        require!(
-            limit as usize >= working,
-            "--max-memory is too small: {dim} dimensions on {} need {}M\n  raise it, or lower --threads",
-            display::counted(parallel::threads(), "thread"),
-            working.div_ceil(1_000_000)
-        );
-        Ok(limit as usize - working)
-    }
-}
-
-fn available_memory() -> u64 {
-    let mut system = sysinfo::System::new();
-    system.refresh_memory();
-    let in_cgroup =
-        system.cgroup_limits().map(|limits| limits.total_memory.saturating_sub(limits.rss));
-    system.available_memory().min(in_cgroup.unwrap_or(u64::MAX))
-}
 
 pub(crate) struct Store {
     dim: usize,
     has_words: bool,
     rows: usize,
     /// The first blocks, as many as there is room for.
-    resident: Vec<Embeddings>,
-    room: usize,
+    resident: Resident,
     spilled: Vec<Extent>,
     spill: Option<Arc<File>>,
     spill_dir: PathBuf,
@@ -88,9 +42,7 @@ impl Store {
             dim: shape.dim,
             has_words: shape.has_words,
             rows: 0,
-            resident: Vec::new(),
-            // The allocator rounds every block up.
-            room: room - room / 8,
+            resident: Resident::new(room),
             spilled: Vec::new(),
             spill: None,
             spill_dir: resources.spill_dir.clone(),
@@ -103,14 +55,12 @@ impl Store {
 
     /// The bytes that the resident blocks take.
     pub fn memory(&self) -> usize {
-        self.resident.iter().map(Embeddings::memory).sum()
+        self.resident.memory()
     }
 
     pub fn push(&mut self, block: Embeddings) -> Result<()> {
         self.rows += block.rows();
-        if self.spilled.is_empty() && block.memory() <= self.room {
-            self.room -= block.memory();
-            self.resident.push(block);
+        if self.resident.try_push(&block) {
             return Ok(());
         }
         self.append_to_spill(&block).map_err(spill_error(&self.spill_dir))
@@ -138,15 +88,16 @@ impl Store {
     /// One pass: `change` and then `gather` on every block in parallel, and `sink` in order.
     pub fn pass<U: Send>(
         &mut self,
-        change: Option<impl Fn(&mut Array2<f32>) + Sync>,
-        gather: impl Fn(&Array2<f32>) -> Result<U> + Sync,
+        change: Option<impl Fn(&mut ArrayRef2<f32>) + Sync>,
+        gather: impl Fn(&ArrayRef2<f32>) -> Result<U> + Sync,
         mut sink: impl FnMut(U) -> Result<()> + Send,
     ) -> Result<()> {
-        let visit = |vectors: &mut Array2<f32>| {
+        let visit = |vectors: &mut ArrayRef2<f32>| {
             change.iter().for_each(|change| change(vectors));
             gather(vectors)
         };
-        parallel::ordered(self.resident.iter_mut(), |block| visit(&mut block.vectors), &mut sink)?;
+        let resident = self.resident.blocks_mut().into_iter();
+        parallel::ordered(resident, |mut block| visit(&mut block), &mut sink)?;
         let Some(file) = &self.spill else { return Ok(()) };
         let visit_spilled = |extent: &Extent| {
             let mut vectors = extent.read_vectors(file).map_err(spill_error(&self.spill_dir))?;
@@ -161,16 +112,13 @@ impl Store {
 
     /// A copy of the rows, as a stream.
     pub fn batches(&self) -> Batches<'_> {
-        let resident =
-            self.resident.iter().map(|block| Job::new(block.rows(), || Ok(block.clone())));
-        Batches::new(self.shape(), resident.chain(self.spilled_jobs()))
+        Batches::new(self.shape(), self.resident.jobs().chain(self.spilled_jobs()))
     }
 
     /// The rows, as a stream that frees them as it goes.
     pub fn into_batches<'a>(self) -> Batches<'a> {
         let (shape, spilled) = (self.shape(), self.spilled_jobs());
-        let resident = self.resident.into_iter().map(|block| Job::new(block.rows(), || Ok(block)));
-        Batches::new(shape, resident.chain(spilled))
+        Batches::new(shape, self.resident.into_jobs().chain(spilled))
     }
 
     fn spilled_jobs<'a>(&self) -> impl Iterator<Item = Job<'a>> + use<'a> {
@@ -192,7 +140,6 @@ impl Extent {
     }
 
     fn write_vectors(&self, file: &File, vectors: &Array2<f32>) -> io::Result<()> {
-        assert_eq!(vectors.dim(), (self.rows, self.dim), "stages keep the shape");
         file.write_all_at(cast_slice(flat(vectors)), self.start)
     }
 

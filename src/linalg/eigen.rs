@@ -1,0 +1,84 @@
+//! Eigenpairs of Gram matrices, each set checked against its input.
+
+use ndarray::{Array1, Array2, ArrayRef2, s};
+
+use super::{
+    blas::product,
+    krylov,
+    lapack::{Leading, syevd, syevr},
+    verify::{check_residual, ensure_small, prepare},
+};
+use crate::Result;
+
+/// Eigenpairs of a Gram matrix, largest first. They are also its SVD, which LAPACK's
+/// symmetric solvers find several times as fast as its general one.
+pub(crate) struct Eigen {
+    pub values: Array1<f64>,
+    /// One direction a column, its largest entry positive.
+    pub vectors: Array2<f64>,
+}
+
+impl Eigen {
+    /// All eigenpairs.
+    pub fn of(gram: &ArrayRef2<f64>) -> Result<Self> {
+        prepare(gram)?;
+        Self::from_ascending(gram, syevd(gram, b'V')?)
+    }
+
+    /// The leading eigenpairs, which is much cheaper when they are few.
+    pub fn leading(gram: &ArrayRef2<f64>, wanted: Leading) -> Result<Self> {
+        prepare(gram)?;
+        let found = krylov::leading(gram, wanted)?;
+        Self::from_ascending(gram, found.map_or_else(|| syevr(gram, wanted), Ok)?)
+    }
+
+    /// The eigenvalues alone.
+    pub fn values_of(gram: &ArrayRef2<f64>) -> Result<Array1<f64>> {
+        prepare(gram)?;
+        let (values, _) = syevd(gram, b'N')?;
+        let trace = gram.diag().sum();
+        ensure_small(values.sum() - trace, trace)?;
+        Ok(values.iter().rev().map(|value| value.max(0.0)).collect())
+    }
+
+    fn from_ascending(
+        gram: &ArrayRef2<f64>,
+        (values, rows): (Array1<f64>, Array2<f64>),
+    ) -> Result<Self> {
+        let mut rows = rows.slice(s![..;-1, ..]).as_standard_layout().into_owned();
+        for mut row in rows.rows_mut() {
+            let largest = row.fold(0.0_f64, |a, &b| if b.abs() > a.abs() { b } else { a });
+            row *= largest.signum();
+        }
+        let values: Array1<f64> = values.iter().rev().copied().collect();
+        let vectors = rows.reversed_axes();
+        check_residual(gram, &vectors, &values, &vectors)?;
+        Ok(Self { values: values.mapv(|value| value.max(0.0)), vectors })
+    }
+
+    /// The matrix V f(Λ) Vᵀ.
+    pub fn map(&self, f: impl Fn(f64) -> f64) -> Array2<f64> {
+        product(&(&self.vectors * &self.values.mapv(f)), &self.vectors.t())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{super::Svd, *};
+
+    #[test]
+    fn the_symmetric_solvers_agree_with_the_general_svd() {
+        let a = Array2::from_shape_fn((40, 9), |(i, j)| ((i * i + 7 * j * j + i * j) as f64).sin());
+        let (svd, gram) = (Svd::of(&a).unwrap(), product(&a.t(), &a));
+        let all = Eigen::of(&gram).unwrap();
+        let top =
+            Eigen::leading(&gram, Leading::Above((all.values[2] + all.values[3]) / 2.0)).unwrap();
+        let first = Eigen::leading(&gram, Leading::First(3)).unwrap();
+        assert_eq!((top.values.len(), first.values.len()), (3, 3));
+        for i in 0..3 {
+            assert!((all.values[i].sqrt() - svd.values[i]).abs() < 1e-10);
+            assert!((top.vectors.column(i).dot(&svd.v.column(i)).abs() - 1.0).abs() < 1e-10);
+            assert!((top.vectors.column(i).dot(&first.vectors.column(i)) - 1.0).abs() < 1e-10);
+        }
+    }
+}
