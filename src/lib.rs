@@ -35,6 +35,7 @@ mod neighbors;
 mod parallel;
 mod pipeline;
 mod progress;
+mod pull;
 mod spectrum;
 mod transform;
 mod vocab;

@@ -1,13 +1,13 @@
 //! Sums over all rows: gathered a block at a time, and merged in block order.
 
-use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2};
+use ndarray::{Array1, Array2, ArrayRef2};
 
 use crate::{
     Error, Result,
     error::require,
     linalg::{
         Real,
-        rows::{flat, flat_mut, lane_sum, squared_length, vectorized},
+        rows::{flat, flat_mut, squared_length, vectorized},
         upper_gram,
     },
     transform::OVERFLOW,
@@ -31,11 +31,13 @@ pub(crate) struct BlockMoments {
     scatter: Scatter,
 }
 
-/// The upper triangle of the Gram matrix about the block's own mean. Centring before squaring
-/// keeps the digits of spaces whose rows all point one way.
+/// The upper triangle of the block's Gram matrix. Centring on its own mean before squaring keeps
+/// the digits of spaces whose rows all point one way.
 enum Scatter {
     Skipped,
-    /// Of rows that were multiplied by `scale`, a power of two that keeps squares in range.
+    /// Of the rows as they are, where their mean is short and their squares are in range.
+    Uncentered(Array2<f32>),
+    /// Of centred rows that were multiplied by `scale`, a power of two that keeps squares in range.
     Rough {
         upper: Array2<f32>,
         scale: f64,
@@ -49,8 +51,11 @@ impl BlockMoments {
         let energy = sum_rows(flat(block), flat_mut(&mut mean));
         require!(energy.is_finite(), "{OVERFLOW}");
         mean /= block.nrows() as f64;
+        let is_tame = (1e-12..1e24).contains(&energy)
+            && 2.0 * block.nrows() as f64 * mean.dot(&mean) < energy;
         let scatter = match detail {
             Detail::Mean => Scatter::Skipped,
+            Detail::RoughGram if is_tame => Scatter::Uncentered(upper_gram(block)),
             Detail::RoughGram => {
                 let scale = (-(energy.log2() / 2.0).round().clamp(-120.0, 120.0)).exp2();
                 let center = mean.mapv(|value| (value * scale) as f32);
@@ -95,13 +100,18 @@ impl Moments {
     pub fn add(&mut self, block: &BlockMoments) {
         let gap = &block.mean - &self.mean;
         let share = block.rows as f64 / (self.rows + block.rows) as f64;
-        let (sum, weight) = (flat_mut(&mut self.scatter), self.rows as f64 * share);
+        let sum = flat_mut(&mut self.scatter);
+        let between = (self.rows as f64 * share, flat(&gap));
+        let own_mean = |weight: f64| (weight, flat(&block.mean));
         match &block.scatter {
             Scatter::Skipped => {}
-            Scatter::Rough { upper, scale } => {
-                merge_scatter(sum, flat(upper), scale.powi(-2), flat(&gap), weight);
+            Scatter::Uncentered(upper) => {
+                merge_scatter(sum, flat(upper), 1.0, [between, own_mean(-(block.rows as f64))])
             }
-            Scatter::Exact(upper) => merge_scatter(sum, flat(upper), 1.0, flat(&gap), weight),
+            Scatter::Rough { upper, scale } => {
+                merge_scatter(sum, flat(upper), scale.powi(-2), [between, own_mean(0.0)])
+            }
+            Scatter::Exact(upper) => merge_scatter(sum, flat(upper), 1.0, [between, own_mean(0.0)]),
         }
         self.mean.scaled_add(share, &gap);
         self.rows += block.rows;
@@ -131,51 +141,6 @@ impl Moments {
             return Ok(gram);
         }
         Err(Error::Numerical("a Gram matrix does not match the sum of its rows' squares".into()))
-    }
-}
-
-/// How the rows lie around a point.
-#[derive(Debug, Clone)]
-pub(crate) struct Pull {
-    /// The sum of the unit vectors from the point to every row that is not on it.
-    pub resultant: Array1<f64>,
-    /// The sum of those rows' inverse distances.
-    pub weight: f64,
-    pub rows: usize,
-    pub rows_on_point: usize,
-    pub nearest: Vec<f32>,
-    pub nearest_distance: f64,
-    pub farthest_distance: f64,
-}
-
-impl Pull {
-    pub fn new(dim: usize) -> Self {
-        Self {
-            resultant: Array1::zeros(dim),
-            weight: 0.0,
-            rows: 0,
-            rows_on_point: 0,
-            nearest: Vec::new(),
-            nearest_distance: f64::INFINITY,
-            farthest_distance: 0.0,
-        }
-    }
-
-    pub fn of(block: &ArrayRef2<f32>, point: &ArrayRef1<f64>) -> Self {
-        let mut pull = Self { rows: block.nrows(), ..Self::new(point.len()) };
-        gather_pull(&mut pull, flat(block), flat(point));
-        pull
-    }
-
-    pub fn add(&mut self, block: Self) {
-        self.resultant += &block.resultant;
-        self.weight += block.weight;
-        self.rows += block.rows;
-        self.rows_on_point += block.rows_on_point;
-        self.farthest_distance = self.farthest_distance.max(block.farthest_distance);
-        if block.nearest_distance < self.nearest_distance {
-            (self.nearest, self.nearest_distance) = (block.nearest, block.nearest_distance);
-        }
     }
 }
 
@@ -211,33 +176,14 @@ vectorized! {
         centered
     }
 
-    /// `sum += factor · part + weight · gap gapᵀ`, in the upper triangle.
-    fn merge_scatter<T: Real>(sum: &mut [f64], part: &[T], factor: f64, gap: &[f64], weight: f64) {
-        let rows = sum.chunks_exact_mut(gap.len()).zip(part.chunks_exact(gap.len()));
+    /// `sum += factor · part + α a aᵀ + β b bᵀ`, in the upper triangle.
+    fn merge_scatter<T: Real>(sum: &mut [f64], part: &[T], factor: f64, outer: [(f64, &[f64]); 2]) {
+        let [(alpha, a), (beta, b)] = outer;
+        let rows = sum.chunks_exact_mut(a.len()).zip(part.chunks_exact(a.len()));
         for (i, (sum, part)) in rows.enumerate() {
-            let row_weight = weight * gap[i];
-            for ((sum, &part), gap) in sum[i..].iter_mut().zip(&part[i..]).zip(&gap[i..]) {
-                *sum += factor * part.into() + row_weight * gap;
-            }
-        }
-    }
-
-    fn gather_pull(pull: &mut Pull, values: &[f32], point: &[f64]) {
-        for row in values.chunks_exact(point.len()) {
-            let square = |value: f32, at: f64| (f64::from(value) - at) * (f64::from(value) - at);
-            let distance = lane_sum::<16, _, _, _>(row, point, square).sqrt();
-            pull.farthest_distance = pull.farthest_distance.max(distance);
-            if distance < pull.nearest_distance {
-                (pull.nearest, pull.nearest_distance) = (row.to_vec(), distance);
-            }
-            if distance == 0.0 {
-                pull.rows_on_point += 1;
-                continue;
-            }
-            let weight = distance.recip();
-            pull.weight += weight;
-            for ((sum, &value), at) in flat_mut(&mut pull.resultant).iter_mut().zip(row).zip(point) {
-                *sum += weight * (f64::from(value) - at);
+            let (alpha, beta) = (alpha * a[i], beta * b[i]);
+            for ((sum, &part), (a, b)) in sum[i..].iter_mut().zip(&part[i..]).zip(a[i..].iter().zip(&b[i..])) {
+                *sum += factor * part.into() + alpha * a + beta * b;
             }
         }
     }

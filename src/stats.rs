@@ -9,8 +9,9 @@ use crate::{
     display::counted,
     error::require,
     linalg::Eigen,
-    moments::{BlockMoments, Detail, Moments, Pull},
+    moments::{BlockMoments, Detail, Moments},
     pipeline::Store,
+    pull::Pull,
     spectrum::ROUNDING,
     vocab::lower_case,
 };

@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeMap, io::Cursor};
 
+use ndarray::Array2;
+
 use super::{
     Format, ReadOptions,
     cells::{self, LabelWriter},
@@ -19,6 +21,21 @@ const MAX_WORD: usize = 1 << 20;
 pub(super) struct Encoder {
     pub format: Format,
     pub precision: Option<usize>,
+}
+
+/// A piece of a file. A matrix is written from where it lies, without a copy.
+pub(super) enum Body {
+    Bytes(Vec<u8>),
+    Values(Array2<f32>),
+}
+
+impl Body {
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Bytes(bytes) => bytes,
+            Self::Values(values) => bytemuck::cast_slice(flat(values)),
+        }
+    }
 }
 
 impl Encoder {
@@ -42,13 +59,17 @@ impl Encoder {
         }
     }
 
-    pub fn rows(self, batch: &Embeddings, first_row: usize) -> Result<Vec<u8>, String> {
+    pub fn body(self, batch: Embeddings, first_row: usize) -> Result<Body, String> {
+        if self.format.has_sidecar() {
+            return Ok(Body::Values(batch.vectors.mapv_into(matrix::little_endian)));
+        }
+        self.rows(&batch, first_row).map(Body::Bytes)
+    }
+
+    fn rows(self, batch: &Embeddings, first_row: usize) -> Result<Vec<u8>, String> {
         let bytes_per_value = if self.format.is_text() { 13 } else { 4 };
         let mut out = Vec::with_capacity(batch.rows() * (bytes_per_value * batch.dim() + 32));
-        if self.format.has_sidecar() {
-            matrix::write_values(flat(&batch.vectors), &mut out);
-            return Ok(out);
-        }
+
         let numbered: Option<Vocab> = (self.needs_words() && batch.words.is_none())
             .then(|| (first_row..first_row + batch.rows()).map(|row| row.to_string()).collect());
         let words = batch.words().or(numbered.as_ref());

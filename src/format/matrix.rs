@@ -167,11 +167,16 @@ impl Matrix {
     }
 }
 
+/// The value whose bytes in memory are those of `value` in a file.
+pub(super) fn little_endian(value: f32) -> f32 {
+    f32::from_ne_bytes(value.to_le_bytes())
+}
+
 /// Appends little-endian `f32`.
 pub(super) fn write_values(values: &[f32], out: &mut Vec<u8>) {
     let start = out.len();
-    out.extend_from_slice(cast_slice(values));
-    if cfg!(target_endian = "big") {
-        out[start..].chunks_exact_mut(size_of::<f32>()).for_each(<[u8]>::reverse);
+    out.resize(start + size_of_val(values), 0);
+    for (bytes, value) in out[start..].as_chunks_mut().0.iter_mut().zip(values) {
+        *bytes = value.to_le_bytes();
     }
 }

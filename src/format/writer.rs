@@ -6,7 +6,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{AtomicFile, Format, encoder::Encoder, sidecar_path};
+use super::{
+    AtomicFile, Format,
+    encoder::{Body, Encoder},
+    sidecar_path,
+};
 use crate::{Batches, Error, Progress, Result, error::require};
 
 /// How to write a file.
@@ -126,8 +130,9 @@ impl Output {
             spool = Some(tempfile::tempfile_in(folder).map_err(Error::io(&name))?);
         }
         let (encoder, compression, with_words) = (self.encoder, self.compression, words.is_some());
-        let header =
-            |rows| pack(compression, encoder.header(rows, shape)).map_err(Error::io(&name));
+        let header = |rows| {
+            pack(compression, Body::Bytes(encoder.header(rows, shape))).map_err(Error::io(&name))
+        };
         // Held back until the first rows are good, so that a refusal writes nothing to a pipe.
         let mut waiting_header =
             spool.is_none().then(|| header(shape.rows.unwrap_or(0))).transpose()?;
@@ -140,28 +145,29 @@ impl Output {
                     .then(|| encoder.sidecar_lines(&batch, first_row))
                     .transpose()
                     .map_err(refused)?;
-                let body = encoder.rows(&batch, first_row).map_err(refused)?;
-                Ok((batch.rows(), lines, pack(compression, body).map_err(Error::io(&name))?))
+                let count = batch.rows();
+                let body = encoder.body(batch, first_row).map_err(refused)?;
+                Ok((count, lines, pack(compression, body).map_err(Error::io(&name))?))
             },
             |(count, lines, body)| {
                 rows += count;
                 words.iter_mut().zip(lines).try_for_each(|(file, lines)| file.write(&lines))?;
-                waiting_header.take().map_or(Ok(()), |header| self.file.write(&header))?;
+                waiting_header.take().map_or(Ok(()), |header| self.file.write(header.bytes()))?;
                 match &mut spool {
-                    Some(spool) => spool.write_all(&body).map_err(Error::io(&name)),
+                    Some(spool) => spool.write_all(body.bytes()).map_err(Error::io(&name)),
                     None => {
                         // Text goes without, since btrfs does not compress reserved space.
                         if !format.is_text() {
-                            self.file.reserve(body.len());
+                            self.file.reserve(body.bytes().len());
                         }
-                        self.file.write(&body)
+                        self.file.write(body.bytes())
                     }
                 }
             },
         )?;
         require!(rows > 0, "{name}: there are no rows to write");
         if let Some(mut spool) = spool {
-            self.file.write(&header(rows)?)?;
+            self.file.write(header(rows)?.bytes())?;
             File::rewind(&mut spool).map_err(Error::io(&name))?;
             self.file.copy_from(&mut spool)?;
         }
@@ -177,21 +183,21 @@ enum Compression {
 }
 
 /// Compresses a piece on its own. Both formats allow such pieces to follow one another.
-fn pack(compression: Option<Compression>, bytes: Vec<u8>) -> io::Result<Vec<u8>> {
+fn pack(compression: Option<Compression>, body: Body) -> io::Result<Body> {
     match compression {
-        _ if bytes.is_empty() => Ok(bytes),
-        None => Ok(bytes),
+        _ if body.bytes().is_empty() => Ok(body),
+        None => Ok(body),
         Some(Compression::Gzip) => {
             // Digits have few repeats to find, so higher levels gain little for much time.
             let mut encoder =
                 flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(2));
-            encoder.write_all(&bytes)?;
-            encoder.finish()
+            encoder.write_all(body.bytes())?;
+            encoder.finish().map(Body::Bytes)
         }
         Some(Compression::Zstd) => {
             let mut compressor = zstd::bulk::Compressor::new(1)?;
             compressor.include_checksum(true)?;
-            compressor.compress(&bytes)
+            compressor.compress(body.bytes()).map(Body::Bytes)
         }
     }
 }

@@ -11,7 +11,8 @@ use super::{Fitted, Stage, Store, center, geomedian, pca_removal, specnorm, ssv,
 use crate::{
     Batches, Embeddings, Progress, Result, Transform,
     error::require,
-    moments::{BlockMoments, Detail, Moments, Pull},
+    moments::{BlockMoments, Detail, Moments},
+    pull::Pull,
     spectrum::ROUNDING,
     transform::{Step, apply_steps},
 };

@@ -7,11 +7,7 @@
 use ndarray::Array1;
 
 use super::center::require_spread;
-use crate::{
-    Result,
-    moments::{Moments, Pull},
-    transform::Step,
-};
+use crate::{Result, moments::Moments, pull::Pull, transform::Step};
 
 const MAX_STEPS: usize = 1_000;
 
