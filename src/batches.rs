@@ -42,11 +42,21 @@ pub struct Shape {
 pub struct Batches<'a> {
     shape: Shape,
     jobs: Box<dyn Iterator<Item = Job<'a>> + Send + 'a>,
+    /// The same vectors once more, where that is as cheap as keeping them.
+    spare: Option<Box<Self>>,
 }
 
 impl<'a> Batches<'a> {
     pub(crate) fn new(shape: Shape, jobs: impl Iterator<Item = Job<'a>> + Send + 'a) -> Self {
-        Self { shape, jobs: Box::new(jobs.fuse()) }
+        Self { shape, jobs: Box::new(jobs.fuse()), spare: None }
+    }
+
+    pub(crate) fn with_spare(self, spare: Option<Self>) -> Self {
+        Self { spare: spare.map(Box::new), ..self }
+    }
+
+    pub(crate) fn take_spare(&mut self) -> Option<Self> {
+        self.spare.take().map(|spare| *spare)
     }
 
     /// What is known of the rows.
@@ -55,12 +65,13 @@ impl<'a> Batches<'a> {
     }
 
     /// Shows every batch to `observe`, in no fixed order, as it is made.
-    pub fn inspect(self, observe: impl Fn(&Embeddings) + Send + Sync + 'a) -> Self {
-        let dim = self.shape.dim;
+    pub fn inspect(mut self, observe: impl Fn(&Embeddings) + Send + Sync + 'a) -> Self {
+        let (dim, spare) = (self.shape.dim, self.take_spare());
         self.map(dim, move |batch| {
             observe(&batch);
             Ok(batch)
         })
+        .with_spare(spare)
     }
 
     /// Starts a task on `progress` that advances as the stream is consumed.
@@ -150,16 +161,18 @@ impl<'a> Batches<'a> {
 
     pub(crate) fn without_words(mut self) -> Self {
         self.shape.has_words = false;
-        let dim = self.shape.dim;
-        self.map(dim, |batch| Ok(Embeddings { words: None, ..batch }))
+        let (dim, spare) = (self.shape.dim, self.take_spare());
+        self.map(dim, |batch| Ok(Embeddings { words: None, ..batch })).with_spare(spare)
     }
 
     /// The same stream under a shorter lifetime, to combine with shorter-lived values.
-    pub fn reborrow<'b>(self) -> Batches<'b>
+    pub fn reborrow<'b>(mut self) -> Batches<'b>
     where
         'a: 'b,
     {
+        let spare = self.take_spare().map(Batches::reborrow);
         Batches::new(self.shape, self.jobs.map(|job| Job { rows: job.rows, run: job.run }))
+            .with_spare(spare)
     }
 
     /// This stream's rows and then those of `next`, which has the same width and kind.
@@ -228,6 +241,6 @@ impl<'a> From<&'a Embeddings> for Batches<'a> {
             let rows = start..all.rows().min(start + BATCH_ROWS);
             Job::new(rows.len(), move || Ok(all.slice(rows)))
         });
-        Self::new(shape, jobs)
+        Self::new(shape, jobs.clone()).with_spare(Some(Self::new(shape, jobs)))
     }
 }

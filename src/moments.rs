@@ -52,7 +52,7 @@ impl BlockMoments {
         require!(energy.is_finite(), "{OVERFLOW}");
         mean /= block.nrows() as f64;
         let is_tame = (1e-12..1e24).contains(&energy)
-            && 2.0 * block.nrows() as f64 * mean.dot(&mean) < energy;
+            && 4.0 * block.nrows() as f64 * mean.dot(&mean) < energy;
         let scatter = match detail {
             Detail::Mean => Scatter::Skipped,
             Detail::RoughGram if is_tame => Scatter::Uncentered(upper_gram(block)),

@@ -14,9 +14,13 @@ pub(super) struct Opened {
     pub rows: Option<usize>,
     pub dim: usize,
     pub has_words: bool,
-    /// Cuts off up to so many rows. A chunk of none is the end.
-    pub next_chunk: Box<dyn FnMut(usize) -> Result<Chunk> + Send>,
+    pub next_chunk: NextChunk,
+    /// The same chunks once more, where reading them again costs no more than keeping them.
+    pub spare_chunks: Option<NextChunk>,
 }
+
+/// Cuts off up to so many rows. A chunk of none is the end.
+pub(super) type NextChunk = Box<dyn FnMut(usize) -> Result<Chunk> + Send>;
 
 pub(super) struct Chunk {
     pub rows: usize,

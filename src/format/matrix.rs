@@ -1,6 +1,6 @@
 //! The body of an `npy` file or a tensor: nothing but numbers, in one of a few types.
 
-use std::os::unix::fs::FileExt;
+use std::{os::unix::fs::FileExt, sync::Arc};
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use half::{bf16, f16, slice::HalfFloatSliceExt};
@@ -8,7 +8,8 @@ use ndarray::ArrayView2;
 
 use super::{
     Format,
-    chunk::{Chunk, Decoded, Opened},
+    chunk::{Chunk, Decoded, NextChunk, Opened},
+    plain_file::PlainFile,
     source::Source,
 };
 use crate::{Error, Result};
@@ -71,52 +72,59 @@ pub(super) struct Matrix {
     pub start: u64,
 }
 
-/// Gives a chunk's bytes, in the storage that [`Element::decode`] takes.
-type Fetch = Box<dyn FnOnce() -> Result<Vec<f32>> + Send>;
-
 impl Matrix {
     /// Opens rows that follow one another. With `bounded`, other data may come after them.
     pub fn open_row_major(self, mut source: Source, bounded: bool) -> Opened {
-        let (mut done, row_size) = (0, self.dim * self.element.size());
-        self.opened(move |mut wanted| {
-            if bounded {
-                wanted = wanted.min(self.rows - done);
-            }
-            if wanted == 0 {
+        if let Some(file) = source.plain_file() {
+            let chunks = || self.file_chunks(Arc::clone(&file), bounded);
+            return Opened { spare_chunks: Some(chunks()), ..self.opened(chunks()) };
+        }
+        self.opened(self.row_chunks(bounded, move |_, size| {
+            if size == 0 {
                 // A checksum comes at the very end of a compressed stream.
                 source.skip(u64::MAX)?;
             }
+            let mut raw = buffer(size);
+            let got = source.fill(&mut cast_slice_mut(&mut raw)[..size])?;
+            Ok((got, || Ok(raw)))
+        }))
+    }
+
+    /// Leaves the reading to the decoding threads, which do it side by side.
+    fn file_chunks(self, file: Arc<PlainFile>, bounded: bool) -> NextChunk {
+        self.row_chunks(bounded, move |start, size| {
+            let got = file.size().saturating_sub(start).min(size as u64) as usize;
+            let file = Arc::clone(&file);
+            let fetch = move || {
+                let mut raw = buffer(size);
+                file.read_at(&mut cast_slice_mut(&mut raw)[..got], start).map(|()| raw)
+            };
+            Ok((got, fetch))
+        })
+    }
+
+    /// `claim` is asked for so many bytes at an offset. It says how many exist, and how to get them.
+    fn row_chunks<Fetch: FnOnce() -> Result<Vec<f32>> + Send + 'static>(
+        self,
+        bounded: bool,
+        mut claim: impl FnMut(u64, usize) -> Result<(usize, Fetch)> + Send + 'static,
+    ) -> NextChunk {
+        let mut done = 0;
+        Box::new(move |wanted| {
+            let wanted = if bounded { wanted.min(self.rows - done) } else { wanted };
+            let row_size = self.dim * self.element.size();
             let start = self.start + (done * row_size) as u64;
-            let (size, fetch) = self.claim(&mut source, start, wanted)?;
-            let rows = size.div_ceil(row_size);
+            let (got, fetch) = claim(start, wanted * row_size)?;
+            let rows = got.div_ceil(row_size);
             done += rows;
             let decode = move || {
                 let mut values = self.element.decode(fetch()?, self.big_endian);
                 values.truncate(rows * self.dim);
                 let positions = (0..rows).map(|row| start + (row * row_size) as u64).collect();
-                Ok(Decoded::binary(None, values, positions, size < rows * row_size))
+                Ok(Decoded::binary(None, values, positions, got < rows * row_size))
             };
             Ok(Chunk { rows, decode: Box::new(decode) })
         })
-    }
-
-    /// Takes up to `rows` rows, which begin at `start`, off the source, and counts their bytes.
-    /// A stream must be read now. A file is left to the threads, which read it side by side.
-    fn claim(self, source: &mut Source, start: u64, rows: usize) -> Result<(usize, Fetch)> {
-        let wanted = rows * self.dim * self.element.size();
-        let Some(file) = source.shared_file() else {
-            let mut raw = self.buffer(rows);
-            let size = source.fill(&mut cast_slice_mut(&mut raw)[..wanted])?;
-            return Ok((size, Box::new(|| Ok(raw))));
-        };
-        let (size, name) = (source.skip(wanted as u64)? as usize, source.name.clone());
-        let fetch = move || {
-            let mut raw = self.buffer(rows);
-            file.read_exact_at(&mut cast_slice_mut(&mut raw)[..size], start)
-                .map_err(Error::io(name))?;
-            Ok(raw)
-        };
-        Ok((size, Box::new(fetch)))
     }
 
     /// Opens a matrix stored column after column, and gathers each chunk from all the columns.
@@ -134,9 +142,9 @@ impl Matrix {
             return Err(Error::content(name, cause));
         }
         let mut done = 0;
-        Ok(self.opened(move |wanted| {
+        Ok(self.opened(Box::new(move |wanted| {
             let rows = wanted.min(self.rows - done);
-            let mut raw = self.buffer(rows);
+            let mut raw = buffer(rows * self.dim * size);
             let columns = cast_slice_mut::<_, u8>(&mut raw).chunks_mut((rows * size).max(1));
             for (column, bytes) in columns.take(self.dim).enumerate() {
                 let offset = start + ((column * self.rows + done) * size) as u64;
@@ -154,17 +162,18 @@ impl Matrix {
                 Ok(Decoded::binary(None, values, positions, false))
             };
             Ok(Chunk { rows, decode: Box::new(decode) })
-        }))
+        })))
     }
 
-    fn buffer(self, rows: usize) -> Vec<f32> {
-        vec![0.0; (rows * self.dim * self.element.size()).div_ceil(size_of::<f32>())]
-    }
-
-    fn opened(self, next_chunk: impl FnMut(usize) -> Result<Chunk> + Send + 'static) -> Opened {
+    fn opened(self, next_chunk: NextChunk) -> Opened {
         let Self { format, rows, dim, .. } = self;
-        Opened { format, rows: Some(rows), dim, has_words: false, next_chunk: Box::new(next_chunk) }
+        Opened { format, rows: Some(rows), dim, has_words: false, next_chunk, spare_chunks: None }
     }
+}
+
+/// Room for `size` bytes, in the storage that [`Element::decode`] takes.
+fn buffer(size: usize) -> Vec<f32> {
+    vec![0.0; size.div_ceil(size_of::<f32>())]
 }
 
 /// The value whose bytes in memory are those of `value` in a file.

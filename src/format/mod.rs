@@ -15,6 +15,7 @@ mod lines;
 mod matrix;
 mod npy;
 mod parse_number;
+mod plain_file;
 mod reader;
 mod recognize;
 mod repair;

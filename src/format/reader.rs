@@ -11,7 +11,7 @@ use std::{
 
 use super::{
     Format,
-    chunk::{Decoded, Fault, Opened},
+    chunk::{Decoded, Fault, NextChunk, Opened},
     recognize::{self, ReadOptions},
     repair::Repairs,
     sidecar::{Sidecar, sidecar_path},
@@ -45,7 +45,7 @@ pub fn open<'a>(
     let opened = recognize::open(source, options, progress)?;
     check_limits(&opened).map_err(|cause| Error::content(&name, cause))?;
 
-    let Opened { format, rows, dim, has_words, .. } = opened;
+    let Opened { format, rows, dim, has_words, next_chunk, spare_chunks } = opened;
     let beside = Some(sidecar_path(path))
         .filter(|beside| format.has_sidecar() && path != "-" && beside.exists());
     let sidecar = match options.vocab.as_ref().or(beside.as_ref()) {
@@ -68,8 +68,15 @@ pub fn open<'a>(
     };
     let repairs = options.repair.then(Mutex::default);
     let file = Arc::new(File { name, format, rows, dim, repairs, progress });
-    let reader = Reader { file: Some(file), opened, sidecar, cut, limit, rows_read: 0 };
-    Ok(Input { format, batches: Batches::new(shape, reader) })
+    let stream = |next_chunk, sidecar, shape| {
+        let (file, cut) = (Some(Arc::clone(&file)), Arc::clone(&cut));
+        Batches::new(shape, Reader { file, next_chunk, sidecar, cut, limit, rows_read: 0 })
+    };
+    // Repairs must be made, and reported, only once.
+    let spare = spare_chunks
+        .filter(|_| !options.repair)
+        .map(|chunks| stream(chunks, None, Shape { has_words: false, ..shape }));
+    Ok(Input { format, batches: stream(next_chunk, sidecar, shape).with_spare(spare) })
 }
 
 fn check_limits(opened: &Opened) -> Result<(), String> {
@@ -90,7 +97,7 @@ fn check_limits(opened: &Opened) -> Result<(), String> {
 struct Reader<'a> {
     /// `None` once the stream has ended.
     file: Option<Arc<File<'a>>>,
-    opened: Opened,
+    next_chunk: NextChunk,
     sidecar: Option<Sidecar>,
     cut: Arc<AtomicBool>,
     limit: Option<usize>,
@@ -118,7 +125,7 @@ impl<'a> Reader<'a> {
                 .try_for_each(|(sidecar, rows)| sidecar.finish(rows))?;
             return Ok(None);
         }
-        let chunk = (self.opened.next_chunk)(wanted)?;
+        let chunk = (self.next_chunk)(wanted)?;
         if chunk.rows == 0 {
             return self.finish(&file).map(|()| None);
         }

@@ -11,7 +11,7 @@ use std::{
     },
 };
 
-use super::archive;
+use super::{archive, plain_file::PlainFile};
 use crate::{Error, Result, display};
 
 const BUFFER: usize = 128 << 10;
@@ -25,7 +25,7 @@ pub(super) struct Source {
     ahead: Vec<u8>,
     consumed: usize,
     /// The file itself, while the stream is nothing but that file from its start.
-    plain: Option<Arc<File>>,
+    plain: Option<Arc<PlainFile>>,
     /// Whether a compressed stream ended early. It then reads as if it had ended there.
     cut: Arc<AtomicBool>,
 }
@@ -44,10 +44,8 @@ impl Source {
             return Err(Error::content(name, "this is a folder; name a file in it"));
         }
         let is_plain = metadata.is_file() && file.stream_position().is_ok_and(|at| at == 0);
-        let plain = is_plain
-            .then(|| file.try_clone().map(Arc::new))
-            .transpose()
-            .map_err(Error::io(&name))?;
+        let plain = is_plain.then(|| file.try_clone()).transpose().map_err(Error::io(&name))?;
+        let plain = plain.map(|file| Arc::new(PlainFile { name: name.clone(), file, metadata }));
         Ok(Self { plain, ..Self::new(name, file) })
     }
 
@@ -134,22 +132,22 @@ impl Source {
         self.consumed += ahead as usize;
         let rest = count - ahead;
         let skipped = match &self.plain {
-            Some(file) => seek_ahead(file, rest),
+            Some(file) => file.seek_ahead(rest),
             None => io::copy(&mut self.by_ref().take(rest), &mut io::sink()),
         };
         Ok(ahead + skipped.map_err(Error::io(&self.name))?)
     }
 
-    /// The file, if the stream is nothing but that file. Any thread can read it at any position.
-    pub fn shared_file(&self) -> Option<Arc<File>> {
+    /// The file, if the stream is nothing but that file.
+    pub fn plain_file(&self) -> Option<Arc<PlainFile>> {
         self.plain.clone()
     }
 
     /// The unread bytes as a file, and where they start in it, given how many were consumed.
     /// What is not a file already is copied to a temporary one.
     pub fn into_file(mut self, consumed: u64) -> io::Result<(File, u64)> {
-        if let Some(file) = self.plain {
-            return Ok((file.try_clone()?, consumed));
+        if let Some(plain) = self.plain {
+            return Ok((plain.file.try_clone()?, consumed));
         }
         let mut file = tempfile::tempfile()?;
         io::copy(&mut BufReader::with_capacity(BUFFER, &mut self), &mut file)?;
@@ -168,12 +166,6 @@ impl Source {
     pub fn error(&self, cause: impl std::fmt::Display) -> Error {
         Error::content(&self.name, cause)
     }
-}
-
-fn seek_ahead(mut file: &File, count: u64) -> io::Result<u64> {
-    let count = count.min(file.metadata()?.len().saturating_sub(file.stream_position()?));
-    file.seek_relative(count as i64)?;
-    Ok(count)
 }
 
 impl Read for Source {

@@ -25,7 +25,14 @@ pub(super) fn open(
     let next_chunk = Box::new(move |wanted| {
         next_chunk(&mut reader, &mut offset, wanted, dim).map_err(Error::io(&name))
     });
-    Ok(Opened { format: Format::Word2vec, rows: Some(rows), dim, has_words: true, next_chunk })
+    Ok(Opened {
+        format: Format::Word2vec,
+        rows: Some(rows),
+        dim,
+        has_words: true,
+        next_chunk,
+        spare_chunks: None,
+    })
 }
 
 fn next_chunk(

@@ -56,6 +56,18 @@ impl Pipeline {
         self.stages.iter().any(|stage| *stage != Stage::Unit)
     }
 
+    /// Whether fitting looks at each row only once.
+    fn fits_in_one_pass(&self) -> bool {
+        let stages = self.unrolled();
+        let mut runs = stages.split(|&stage| stage == Stage::Unit).filter(|run| !run.is_empty());
+        match (runs.next(), runs.next()) {
+            (Some([last] | [Stage::Center, last]), None) => {
+                !matches!(last, Stage::GeoMedian { .. })
+            }
+            _ => false,
+        }
+    }
+
     /// The same pipeline with another β in every `SN` stage.
     pub(crate) fn with_beta(mut self, new: f64) -> Self {
         for stage in &mut self.stages {

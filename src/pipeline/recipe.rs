@@ -76,18 +76,25 @@ impl Recipe {
     /// Fits to a stream, and returns the fit with the normalized stream.
     pub fn run<'a>(
         &self,
-        input: Batches<'a>,
+        mut input: Batches<'a>,
         resources: &Resources,
     ) -> Result<(Fitted, Batches<'a>)> {
+        let spare = input
+            .take_spare()
+            .filter(|_| self.pipeline.fits_in_one_pass() || self.sample.is_some());
         let input = input.take(self.max_vocab);
-        if !self.pipeline.needs_fitting() {
-            let fitted = self.without_rows(input.shape().dim);
+        if spare.is_some() || !self.pipeline.needs_fitting() {
+            let unfitted = || Ok(self.without_rows(input.shape().dim));
+            let fitted = spare.map_or_else(unfitted, |spare| self.fit(spare, resources))?;
             let output = fitted.transform.stream(input)?;
             return Ok((fitted, output));
         }
         let fit_rows = self.fit_rows.map_or(usize::MAX, NonZeroUsize::get);
         let ((fitted, store, pending), rest) = input.split(fit_rows, |head| match self.sample {
-            None => self.fit_all(head, resources, 1),
+            None => {
+                let store = Store::new(head.shape(), resources, 1)?;
+                self.fit_all(head, store, resources)
+            }
             Some(size) => {
                 let mut store = Store::new(head.shape(), resources, 3)?;
                 let fitted = self.fit_sample(head, size, resources, |batch| store.push(batch))?;
@@ -112,7 +119,7 @@ impl Recipe {
         }
         match self.sample {
             Some(size) => self.fit_sample(input, size, resources, |_| Ok(())),
-            None => Ok(self.fit_all(input, resources, 1)?.0),
+            None => self.fit_and_discard(input, resources, 1),
         }
     }
 
@@ -122,13 +129,23 @@ impl Recipe {
         fitted
     }
 
-    fn fit_all(
+    fn fit_and_discard(
         &self,
         input: Batches,
         resources: &Resources,
         memory_shares: usize,
-    ) -> Result<(Fitted, Store, Transform)> {
+    ) -> Result<Fitted> {
         let store = Store::new(input.shape(), resources, memory_shares)?;
+        let store = if self.pipeline.fits_in_one_pass() { store.discarding() } else { store };
+        Ok(self.fit_all(input, store, resources)?.0)
+    }
+
+    fn fit_all(
+        &self,
+        input: Batches,
+        store: Store,
+        resources: &Resources,
+    ) -> Result<(Fitted, Store, Transform)> {
         driver::fit(
             &self.pipeline.unrolled(),
             self.keep_basis,
@@ -162,6 +179,6 @@ impl Recipe {
                 keep(batch)
             },
         )?;
-        Ok(self.fit_all((&reservoir.into_sample()).into(), resources, 3)?.0)
+        self.fit_and_discard((&reservoir.into_sample()).into(), resources, 3)
     }
 }

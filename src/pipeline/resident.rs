@@ -114,3 +114,25 @@ impl Slab {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn blocks_come_back_in_order_from_several_slabs_until_the_room_ends() {
+        let block = |value, bytes| Embeddings::from_values(None, vec![value; bytes / 4], 4);
+        let sizes = [SLAB_BYTES / 2, 16, SLAB_BYTES / 2, 32];
+        let mut resident = Resident::new(SLAB_BYTES + 64);
+        assert!(sizes.iter().zip(0..).all(|(&size, i)| resident.try_push(&block(i as f32, size))));
+        assert!(!resident.try_push(&block(9.0, 32)) && !resident.try_push(&block(9.0, 16)));
+        assert!(resident.slabs.len() > 1);
+
+        resident.blocks_mut().iter_mut().for_each(|block| block[(0, 0)] += 0.5);
+        let blocks = resident.into_jobs().map(|job| (job.run)().unwrap().vectors);
+        let found: Vec<_> =
+            blocks.map(|rows| (rows[(0, 0)], rows[(0, 1)], 4 * rows.len())).collect();
+        let expected = sizes.iter().zip(0..).map(|(&size, i)| (i as f32 + 0.5, i as f32, size));
+        assert_eq!(found, expected.collect::<Vec<_>>());
+    }
+}

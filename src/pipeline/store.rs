@@ -23,6 +23,7 @@ pub(crate) struct Store {
     spilled: Vec<Extent>,
     spill: Option<Arc<File>>,
     spill_dir: PathBuf,
+    discards: bool,
 }
 
 /// Where a block lies in the spill file: its values, its words' lengths, then its words.
@@ -46,7 +47,13 @@ impl Store {
             spilled: Vec::new(),
             spill: None,
             spill_dir: resources.spill_dir.clone(),
+            discards: false,
         })
+    }
+
+    /// A store that keeps nothing, for rows that no second pass will ask for.
+    pub fn discarding(self) -> Self {
+        Self { discards: true, ..self }
     }
 
     pub fn shape(&self) -> Shape {
@@ -59,6 +66,9 @@ impl Store {
     }
 
     pub fn push(&mut self, block: Embeddings) -> Result<()> {
+        if self.discards {
+            return Ok(());
+        }
         self.rows += block.rows();
         if self.resident.try_push(&block) {
             return Ok(());

@@ -1,6 +1,9 @@
 //! The `normalize` command.
 
+use std::{fs::File, time::SystemTime};
+
 use ndarray::s;
+use specnorm::{Pipeline, Recipe, Resources, Silent, format};
 
 use crate::support::*;
 
@@ -22,6 +25,34 @@ fn the_bytes_depend_on_neither_threads_nor_input_format() {
                 .all(|found| *found == expected)
         );
     }
+}
+
+#[test]
+fn a_matrix_that_is_read_twice_gives_what_a_stream_gives() {
+    let scratch = Scratch::new();
+    let mut rows = skewed(1200, 48, 1);
+    rows.row_mut(1100).fill(0.0);
+    scratch.save("in.npy", &named("w", &rows));
+    let cuts = ["C --max-vocab 1101", "PR --fit-rows 700", "I-C+L --sample 300", "C --repair"];
+    for options in PIPELINES.into_iter().chain(cuts).chain(["C+C+SN", "C+PR", "SSVZ+C"]) {
+        let command = |input| format!("normalize {input} -o - --to vec -p {options}");
+        let twice = scratch.ok(&command("in.npy"));
+        let once = scratch.pipe(&command("- --vocab in.npy.vocab"), &scratch.read("in.npy"));
+        assert!(twice.stdout == once.stdout, "{options}");
+        assert_says(&twice.stderr, &["1 zero row"]);
+    }
+}
+
+#[test]
+fn a_matrix_that_changes_between_two_readings_is_refused() {
+    let scratch = Scratch::new();
+    scratch.save("in.npy", &named("w", &skewed(100, 8, 1)));
+    let input = format::open(&scratch.path("in.npy"), &Default::default(), &Silent).unwrap();
+    let recipe = Recipe::from("C".parse::<Pipeline>().unwrap());
+    let (_, output) = recipe.run(input.batches, &Resources::default()).unwrap();
+    let file = File::options().write(true).open(scratch.path("in.npy")).unwrap();
+    file.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    assert_says(&output.collect().unwrap_err().to_string(), &["in.npy", "changed while"]);
 }
 
 #[test]

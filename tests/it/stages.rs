@@ -41,6 +41,7 @@ fn pipelines_with_an_oracle() -> impl Iterator<Item = &'static str> {
         "PR+SSV+L",
         "C+C+SN+SN",
         "L+PR+SN",
+        "SSVZ+C",
     ])
 }
 
@@ -56,6 +57,20 @@ fn fused_runs_agree_with_the_definitions() {
                 &oracle(pipeline, &input),
                 1e-5,
                 &context,
+            );
+        }
+    }
+}
+
+#[test]
+fn wide_rows_agree_with_the_definitions() {
+    for input in [skewed(700, 640, 1), skewed(30, 700, 2)] {
+        for pipeline in ["C+SN+L+SN", "PR"] {
+            assert_same_products(
+                &normalized(pipeline, &input),
+                &oracle(pipeline, &input),
+                1e-5,
+                pipeline,
             );
         }
     }

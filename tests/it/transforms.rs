@@ -36,7 +36,9 @@ fn shards_fit_like_their_concatenation() {
     scratch.save("all.npy", &named("w", &rows));
     scratch.save("a.vec", &named("w", &rows.slice(s![..333, ..]).to_owned()));
     scratch.save("b.npy", &named("w", &rows.slice(s![333.., ..]).to_owned()));
-    for options in ["", "--sample 400", "--fit-rows 900"] {
+    // Capped values are nearly tied, so rounding decides their axes. The input's axes are stable.
+    for options in ["", "--sample 400", "--fit-rows 900"].map(|rows| format!("--keep-basis {rows}"))
+    {
         scratch.ok(&format!("normalize all.npy -o expected.npy --save-transform whole {options}"));
         scratch.ok(&format!("fit a.vec b.npy -o shards {options}"));
         scratch.ok("apply shards all.npy -o found.npy");
@@ -45,6 +47,11 @@ fn shards_fit_like_their_concatenation() {
             |name| read_transform(scratch.path(name)).unwrap().1["fingerprint"].clone();
         assert_eq!(fingerprint("shards"), fingerprint("whole"));
     }
+    scratch.ok("normalize all.npy -o expected.npy");
+    scratch.ok("fit a.vec b.npy -o shards");
+    scratch.ok("apply shards all.npy -o found.npy");
+    let [found, expected] = ["found.npy", "expected.npy"].map(|name| matrix(&scratch.load(name)));
+    assert_same_products(&found, &expected, 1e-6, "rotated");
     scratch.refuses("fit a.vec data/en.vec -o t", &["300 dimensions", "a.vec has 16"]);
 }
 
@@ -123,4 +130,19 @@ fn spilling_changes_no_byte_and_leaves_nothing_behind() {
     assert_eq!(full_disk.status, Some(2));
     assert_says(&full_disk.stderr, &["spill file", "--spill-dir"]);
     assert_eq!(scratch.files(), ["in.npy", "in.npy.vocab"]);
+}
+
+#[test]
+fn a_single_pass_keeps_no_rows() {
+    let scratch = Scratch::new();
+    scratch.save("in.npy", &named("w", &skewed(40_000, 16, 1)));
+    let no_room = "--max-memory 42MiB --threads 2 --spill-dir .";
+    for (command, status) in [
+        ("fit - -p L+C+SN < <(cat in.npy)", 0),
+        ("normalize in.npy -p L+C+SN", 0),
+        ("normalize in.npy -p C+L+SN", 2),
+    ] {
+        let script = format!("ulimit -f 100; specnorm {command} -o /dev/null {no_room}");
+        assert_eq!(scratch.shell(&script).status, Some(status), "{command}");
+    }
 }
