@@ -9,9 +9,11 @@ import sys
 import time
 import timeit
 from collections.abc import Callable
+from typing import Literal
 
 import numpy as np
 import polars as pl
+from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 from tuned_numpy import normalize, unit
 
@@ -37,8 +39,22 @@ def read_polars(path: str) -> Matrix:
     return table.drop("word", *trailing).to_numpy(order="c")
 
 
+def write_polars(source: str, target: str, decimals: str | None = None) -> None:
+    """Writes a matrix and its words as text."""
+    with open(source + ".vocab", encoding="utf-8", newline="\n") as lines:
+        words = pl.Series("word", lines.read().split("\n")[:-1])
+    is_csv = target.endswith(".csv")
+    pl.from_numpy(np.load(source), orient="row").insert_column(0, words).write_csv(
+        target,
+        separator="," if is_csv else " ",
+        include_header=is_csv,
+        quote_style="necessary" if is_csv else "never",
+        float_precision=int(decimals) if decimals else None,
+    )
+
+
 def statistics(path: str) -> None:
-    a = read_polars(path).astype(np.float64)
+    a = (np.load(path) if path.endswith(".npy") else read_polars(path)).astype(np.float64)
     np.linalg.eigvalsh(a.T @ a)
 
 
@@ -113,6 +129,26 @@ def run_pipeline(name: str, source: str, target: str) -> None:
     np.save(target, a)
 
 
+def apply_transform(transform: str, source: str, target: str) -> None:
+    with safe_open(transform, "numpy") as file:
+        steps = file.metadata()["steps"].split(",")
+    tensors, a = load_file(transform), np.load(source)
+    for index, step in enumerate(steps):
+        if step == "unit":
+            unit(a)
+        elif step == "shift":
+            a += tensors[f"{index}.offset"]
+        elif step == "low_rank":
+            a += a @ tensors[f"{index}.down"] @ tensors[f"{index}.up"]
+        else:
+            a = a @ tensors[f"{index}.matrix"]
+    np.save(target, a)
+
+
+def recast(dtype: str, order: Literal["C", "F"], source: str, target: str) -> None:
+    np.save(target, np.load(source).astype(dtype, order=order))
+
+
 def floor(squares: str, source: str, target: str) -> float:
     """Seconds to load and save the matrix, plus `squares` × n d² flops at the measured peak."""
     started = time.perf_counter()
@@ -135,6 +171,9 @@ def make_matrix(rows: str, dim: str, target: str) -> None:
 def main(job: str, *arguments: str) -> None:
     jobs: dict[str, Callable[..., object]] = {
         "polars": read_polars,
+        "write": write_polars,
+        "recast": recast,
+        "apply": apply_transform,
         "stats": statistics,
         "pipeline": run_pipeline,
         "safetensors": lambda source, target: save_file(load_file(source), target),

@@ -22,6 +22,7 @@ RUNS = 5
 PATIENCE = 10
 # NumPy picks its best kernel only with these unset.
 PYTHON = f"env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE {shlex.quote(sys.executable)}"
+PYTHON_ON_ONE_THREAD = f"env OPENBLAS_NUM_THREADS=1 POLARS_MAX_THREADS=1 {PYTHON}"
 TUNED, REFERENCE, BASELINE = (
     f"{PYTHON} {shlex.quote(str(SCRIPTS / name))}"
     for name in ("tuned_numpy.py", "reference.py", "baselines.py")
@@ -92,15 +93,33 @@ def main_job() -> Iterator[Case]:
         f"{TUNED} {npy} out.npy",
         2,
     )
+    long = converted("17.vec", "--precision 17")
     yield Case(
-        "`stats`", "specnorm stats -q de.vec --json", "Polars, float64 Gram", f"{BASELINE} stats de.vec", 2
+        "17 digits to text", ours.replace("de.vec", long), "`tuned_numpy.py`", f"{TUNED} {long} out.vec", 3
     )
+    alone = TUNED.replace(PYTHON, PYTHON_ON_ONE_THREAD)
+    yield Case(
+        "text to text, one thread", f"{ours} --threads 1", "`tuned_numpy.py`", f"{alone} de.vec out.vec", 3
+    )
+
+
+def commands() -> Iterator[Case]:
+    npy = converted("npy")
+    for name in ("de.vec", npy):
+        theirs = f"{BASELINE} stats {name}"
+        yield Case(f"`stats` {name}", f"specnorm stats -q {name} --json", "float64 Gram", theirs, 2)
+    run("specnorm stats -q de.vec --json > de.json")
+    check = "specnorm check -q de.vec --reference de.json"
+    yield Case("`check` de.vec", check, "float64 Gram", f"{BASELINE} stats de.vec", 2)
+    run(f"specnorm fit -q {npy} -o de.transform")
+    ours, theirs = f"specnorm apply -q de.transform {npy} -o out.npy", f"apply de.transform {npy} out.npy"
+    yield Case(f"`apply` {npy}", ours, "tuned NumPy", f"{BASELINE} {theirs}", 2)
 
 
 def formats() -> Iterator[Case]:
     def load(name: str) -> str:
-        """The cheapest command that holds every row in memory."""
-        return f"specnorm fit -q -p C {name} -o /dev/null"
+        """The cheapest command that holds every row in memory: it makes two passes."""
+        return f"specnorm fit -q -p C+L+C {name} -o /dev/null"
 
     texts = [converted(extension, "--precision 4") for extension in ("vec", "glove", "csv", "tsv")]
     for name in [*texts, converted("17.vec", "--precision 17")]:
@@ -111,6 +130,15 @@ def formats() -> Iterator[Case]:
         files = f"{converted(extension)} -o out.{extension}"
         theirs = f"{BASELINE} {job} {files.replace('-o ', '')}"
         yield Case(f"copy {extension}", f"specnorm convert -q {files}", "load and save", theirs, 1 / 1.5)
+    for extension, decimals in (("vec", ""), ("vec", "4"), ("csv", "")):
+        option = f"--precision {decimals}" if decimals else ""
+        ours = f"specnorm convert -q de.npy -o out.{extension} {option}"
+        theirs = f"{BASELINE} write de.npy out.{extension} {decimals}"
+        yield Case(f"write .{extension} {option}".strip(), ours, "Polars", theirs, 2)
+    for kind, layout in (("float16", "f2 C"), ("float64", "f8 C"), ("column-major", "f4 F")):
+        run(f"{BASELINE} recast {layout} de.npy other.npy")
+        ours, theirs = "specnorm convert -q other.npy -o out.npy", f"{BASELINE} recast f4 C other.npy out.npy"
+        yield Case(f"{kind} npy to npy", ours, "load and save", theirs, 2)
     for tool, extension in (("gzip", "gz"), ("zstd", "zst")):
         run(f"{tool} -q -f -3 -c de.vec > de.vec.{extension}")
         name = f"de.vec.{extension}"
@@ -153,6 +181,9 @@ def shapes() -> Iterator[Case]:
         run(f"{BASELINE} make {rows} {dim} made.npy")
         ours = "specnorm normalize -q made.npy -o out.npy"
         yield Case(f"{rows:,} × {dim:,}", ours, "`tuned_numpy.py`", f"{TUNED} made.npy out.npy", 2)
+        run("specnorm convert -q made.npy -o made.vec --precision 4 2> /dev/null")
+        ours, theirs = (command.replace(".npy", ".vec") for command in (ours, f"{TUNED} made.npy out.npy"))
+        yield Case("the same as text", ours, "`tuned_numpy.py`", theirs, 2)
 
 
 def large() -> Iterator[Case]:
@@ -171,6 +202,7 @@ def large() -> Iterator[Case]:
 
 GROUPS: dict[str, Callable[[], Iterator[Case]]] = {
     "main": main_job,
+    "commands": commands,
     "formats": formats,
     "pipelines": pipelines,
     "shapes": shapes,
@@ -184,7 +216,7 @@ def main(binary: str, vectors: str, *groups: str) -> None:
     with tempfile.TemporaryDirectory(dir=source.parent) as folder:
         os.chdir(folder)
         Path("de.vec").symlink_to(source)
-        for group in groups or ("main", "formats", "pipelines", "shapes"):
+        for group in groups or ("main", "commands", "formats", "pipelines", "shapes"):
             print(f"\n| {group} | specnorm | Baseline | Its cost | Ratio | Goal |\n{'|---' * 6}|")
             for case in GROUPS[group]():
                 print(compare(case), flush=True)
