@@ -6,9 +6,13 @@ use super::{
     blas::product,
     krylov,
     lapack::{Leading, syevd, syevr},
+    reflectors,
     verify::{check_residual, ensure_small, prepare},
 };
 use crate::Result;
+
+/// From this side on, a single call to LAPACK is no longer the quickest way.
+const WIDE: usize = 640;
 
 /// Eigenpairs of a Gram matrix, largest first. They are also its SVD, which LAPACK's
 /// symmetric solvers find several times as fast as its general one.
@@ -22,13 +26,15 @@ impl Eigen {
     /// All eigenpairs.
     pub fn of(gram: &ArrayRef2<f64>) -> Result<Self> {
         prepare(gram)?;
-        Self::from_ascending(gram, syevd(gram, b'V')?)
+        let pairs =
+            if gram.nrows() < WIDE { syevd(gram, b'V') } else { reflectors::all_pairs(gram) };
+        Self::from_ascending(gram, pairs?)
     }
 
     /// The leading eigenpairs, which is much cheaper when they are few.
     pub fn leading(gram: &ArrayRef2<f64>, wanted: Leading) -> Result<Self> {
         prepare(gram)?;
-        let found = krylov::leading(gram, wanted)?;
+        let found = if gram.nrows() < WIDE { None } else { krylov::leading(gram, wanted)? };
         Self::from_ascending(gram, found.map_or_else(|| syevr(gram, wanted), Ok)?)
     }
 

@@ -14,8 +14,6 @@ use super::{
 };
 use crate::Result;
 
-/// Narrower matrices are quicker with LAPACK.
-const MIN_DIM: usize = 640;
 /// Vectors that are multiplied by G at once.
 const BLOCK: usize = 8;
 /// The largest ‖Gv − λv‖ to accept, as a share of λ.
@@ -27,9 +25,7 @@ pub(super) fn leading(
     wanted: Leading,
 ) -> Result<Option<(Array1<f64>, Array2<f64>)>> {
     let dim = gram.nrows();
-    if dim < MIN_DIM {
-        return Ok(None);
-    }
+
     let mut random = ChaCha8Rng::seed_from_u64(0);
     let mut block = Array2::from_shape_simple_fn((BLOCK, dim), || random.random_range(-1.0..1.0));
     // The rows of `basis` are orthonormal, and `images` is `basis` · G.
@@ -109,14 +105,15 @@ fn is_rest_below(
 mod tests {
     use super::*;
 
+    const DIM: usize = 640;
+
     /// A matrix with these leading values, over a bulk between 0 and 1, and its eigenvectors.
     fn gram_with(leading: &[f64]) -> (Array2<f64>, Array2<f64>) {
-        let value = |i: usize| leading.get(i).copied().unwrap_or(i as f64 / MIN_DIM as f64);
-        let normal =
-            Array1::from_shape_fn(MIN_DIM, |i| (i as f64 + 0.5).sin()).insert_axis(Axis(0));
+        let value = |i: usize| leading.get(i).copied().unwrap_or(i as f64 / DIM as f64);
+        let normal = Array1::from_shape_fn(DIM, |i| (i as f64 + 0.5).sin()).insert_axis(Axis(0));
         let reflection =
-            Array2::eye(MIN_DIM) - product(&normal.t(), &normal) * (2.0 / normal.pow2().sum());
-        (product(&(&reflection * &Array1::from_shape_fn(MIN_DIM, value)), &reflection), reflection)
+            Array2::eye(DIM) - product(&normal.t(), &normal) * (2.0 / normal.pow2().sum());
+        (product(&(&reflection * &Array1::from_shape_fn(DIM, value)), &reflection), reflection)
     }
 
     #[test]
@@ -142,6 +139,6 @@ mod tests {
 
     #[test]
     fn a_zero_matrix_is_left_to_lapack() {
-        assert!(leading(&Array2::zeros((MIN_DIM, MIN_DIM)), Leading::First(1)).unwrap().is_none());
+        assert!(leading(&Array2::zeros((DIM, DIM)), Leading::First(1)).unwrap().is_none());
     }
 }

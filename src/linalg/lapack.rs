@@ -1,12 +1,12 @@
 //! LAPACK's symmetric eigensolvers, which ndarray-linalg does not wrap.
 //!
-//! Both give the values in ascending order, and the vectors as rows.
+//! They give the values in ascending order, and the vectors as rows.
 
 use std::ffi::{c_char, c_int};
 
 use ndarray::{Array1, Array2, ArrayRef2, s};
 
-use super::blas::blas_int;
+use super::{blas::blas_int, rows::flat_mut};
 use crate::{Error, Result};
 
 /// Which of the largest eigenpairs to find.
@@ -88,6 +88,71 @@ pub(super) fn syevr(gram: &ArrayRef2<f64>, wanted: Leading) -> Result<(Array1<f6
     })?;
     let found = found as usize;
     Ok((values.slice_move(s![..found]), vectors.slice_move(s![..found, ..])))
+}
+
+/// A symmetric matrix as Q T Qᵀ, where Q is a product of reflections I − τ v vᵀ.
+pub(super) struct Tridiagonal {
+    pub diagonal: Array1<f64>,
+    pub off_diagonal: Vec<f64>,
+    /// Row i holds the i-th v from column i + 2 on. Before that, v is zeros and then a one.
+    pub reflectors: Array2<f64>,
+    /// Each reflection's τ.
+    pub factors: Vec<f64>,
+}
+
+pub(super) fn sytrd(gram: &ArrayRef2<f64>) -> Result<Tridiagonal> {
+    let (dim, n) = (gram.nrows(), blas_int(gram.nrows()));
+    let mut reflectors = gram.as_standard_layout().into_owned();
+    let mut diagonal = Array1::zeros(dim);
+    let (mut off_diagonal, mut factors) = (vec![0.0; dim - 1], vec![0.0; dim - 1]);
+    with_workspace(|work, work_len, _, _, info| {
+        // SAFETY: the matrix is n × n, `diagonal` holds n and the other two n − 1, and
+        // `with_workspace` passes a work array with its length.
+        unsafe {
+            lapack_sys::dsytrd_(
+                &(b'L' as c_char),
+                &n,
+                reflectors.as_mut_ptr(),
+                &n,
+                diagonal.as_mut_ptr(),
+                off_diagonal.as_mut_ptr(),
+                factors.as_mut_ptr(),
+                work,
+                work_len,
+                info,
+            );
+        }
+    })?;
+    Ok(Tridiagonal { diagonal, off_diagonal, reflectors, factors })
+}
+
+/// All eigenpairs of a tridiagonal matrix.
+pub(super) fn stedc(
+    mut diagonal: Array1<f64>,
+    mut off_diagonal: Vec<f64>,
+) -> Result<(Array1<f64>, Array2<f64>)> {
+    let (dim, n) = (off_diagonal.len() + 1, blas_int(off_diagonal.len() + 1));
+    let (values, mut vectors) = (&mut flat_mut(&mut diagonal)[..dim], Array2::zeros((dim, dim)));
+    with_workspace(|work, work_len, int_work, int_work_len, info| {
+        // SAFETY: `values` holds n, `off_diagonal` n − 1 and `vectors` n × n, and
+        // `with_workspace` passes work arrays with their lengths.
+        unsafe {
+            lapack_sys::dstedc_(
+                &(b'I' as c_char),
+                &n,
+                values.as_mut_ptr(),
+                off_diagonal.as_mut_ptr(),
+                vectors.as_mut_ptr(),
+                &n,
+                work,
+                work_len,
+                int_work,
+                int_work_len,
+                info,
+            );
+        }
+    })?;
+    Ok((diagonal, vectors))
 }
 
 /// Calls a LAPACK routine twice: to ask how much workspace it wants, then to work.

@@ -6,6 +6,7 @@ mod eigen;
 mod krylov;
 mod lapack;
 pub(crate) mod quantized;
+mod reflectors;
 pub(crate) mod rows;
 mod svd;
 mod verify;
