@@ -46,8 +46,8 @@ sentences: build $(VENV)/requirements.txt
 
 wheel: openblas
 	python3 -m venv $(VENV)
-	$(PYTHON) -m pip install --quiet 'maturin[patchelf]'
-	PATH="$(CURDIR)/$(VENV)/bin:$$PATH" maturin build --release --locked --out target/wheels
+	$(PYTHON) -m pip install --quiet 'maturin[patchelf]' wheel
+	PATH="$(CURDIR)/$(VENV)/bin:$$PATH" scripts/build-wheel target/wheels
 
 openblas:
 	@scripts/install-openblas

@@ -1,8 +1,8 @@
 //! The library's main calls on seeded data: parsing, formatting, each stage, and searching.
 
-use std::path::Path;
+use std::{fs, path::Path};
 
-use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+use criterion::{BatchSize, Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
 use ndarray::Array2;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -15,13 +15,13 @@ use specnorm::{
 const ROWS: usize = 20_000;
 const DIM: usize = 300;
 
-fn embeddings() -> Embeddings {
+fn embeddings(rows: usize, dim: usize) -> Embeddings {
     let mut random = ChaCha8Rng::seed_from_u64(0);
     let value = |(_, column)| {
         0.05 + random.random_range(-1.0..1.0) * (0.1 + (column as f32 + 1.0).powf(-0.7))
     };
-    let words = (0..ROWS).map(|row| format!("word{row}")).collect();
-    Embeddings::new(Some(words), Array2::from_shape_fn((ROWS, DIM), value)).unwrap()
+    let words = (0..rows).map(|row| format!("word{row}")).collect();
+    Embeddings::new(Some(words), Array2::from_shape_fn((rows, dim), value)).unwrap()
 }
 
 fn write(rows: &Embeddings, path: &Path, format: Format, precision: Option<usize>) {
@@ -29,8 +29,35 @@ fn write(rows: &Embeddings, path: &Path, format: Format, precision: Option<usize
     output.write(rows.into(), &Silent).unwrap().commit().unwrap();
 }
 
+fn main_calls(criterion: &mut Criterion) {
+    let folder = tempfile::tempdir().unwrap();
+    for (rows, dim) in [(1000, 50), (200_000, 300), (20_000, 1024)] {
+        let mut group = criterion.benchmark_group(format!("{rows}x{dim}"));
+        group.sampling_mode(SamplingMode::Flat);
+        let (rows, recipe) = (embeddings(rows, dim), Recipe::default());
+        for extension in ["vec", "npy"] {
+            let path = folder.path().join("rows").with_extension(extension);
+            let save = || format::save(&path, &rows).unwrap();
+            save();
+            group.bench_function(format!("load {extension}"), |b| {
+                b.iter(|| format::load(&path).unwrap())
+            });
+            group.bench_function(format!("save {extension}"), |b| {
+                b.iter_batched(
+                    || fs::remove_file(&path).unwrap(),
+                    |()| save(),
+                    BatchSize::PerIteration,
+                )
+            });
+        }
+        let transform = recipe.normalize(&rows).unwrap().0.transform;
+        group.bench_function("normalize", |b| b.iter(|| recipe.normalize(&rows).unwrap()));
+        group.bench_function("apply", |b| b.iter(|| transform.apply(&rows).unwrap()));
+    }
+}
+
 fn formats(criterion: &mut Criterion) {
-    let (rows, folder) = (embeddings(), tempfile::tempdir().unwrap());
+    let (rows, folder) = (embeddings(ROWS, DIM), tempfile::tempdir().unwrap());
     let mut group = criterion.benchmark_group("formats");
     group.throughput(Throughput::Elements((ROWS * DIM) as u64));
     let decimals = [(Format::Vec, Some(4)), (Format::Vec, Some(17))];
@@ -48,7 +75,7 @@ fn formats(criterion: &mut Criterion) {
 }
 
 fn stages(criterion: &mut Criterion) {
-    let rows = embeddings();
+    let rows = embeddings(ROWS, DIM);
     for name in ["C", "L", "PR", "GeoMediaN", "SN", "SSV", "SSVZ", "I-C+SN+L"] {
         let recipe = Recipe::from(name.parse::<Pipeline>().unwrap());
         criterion.bench_function(&format!("stage {name}"), |b| {
@@ -58,7 +85,8 @@ fn stages(criterion: &mut Criterion) {
 }
 
 fn search(criterion: &mut Criterion) {
-    let translator = Translator::new(embeddings(), embeddings(), Metric::Cosine).unwrap();
+    let translator =
+        Translator::new(embeddings(ROWS, DIM), embeddings(ROWS, DIM), Metric::Cosine).unwrap();
     let queries: Vec<_> = (0..1000).collect();
     criterion.bench_function("search 1000 queries", |b| {
         b.iter(|| translator.nearest(&queries, 10, &Silent).unwrap())
@@ -68,6 +96,6 @@ fn search(criterion: &mut Criterion) {
 criterion_group! {
     name = benches;
     config = Criterion::default().sample_size(10);
-    targets = formats, stages, search
+    targets = main_calls, formats, stages, search
 }
 criterion_main!(benches);

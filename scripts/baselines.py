@@ -149,10 +149,12 @@ def recast(dtype: str, order: Literal["C", "F"], source: str, target: str) -> No
     np.save(target, np.load(source).astype(dtype, order=order))
 
 
-def floor(squares: str, source: str, target: str) -> float:
+def floor(squares: str, source: str, target: str | None = None) -> float:
     """Seconds to load and save the matrix, plus `squares` × n d² flops at the measured peak."""
     started = time.perf_counter()
-    np.save(target, a := np.load(source))
+    a = np.load(source)
+    if target:
+        np.save(target, a)
     copying = time.perf_counter() - started
     square = np.ones((3000, 3000), np.float32)
     other = square.copy()

@@ -108,6 +108,8 @@ def commands() -> Iterator[Case]:
     for name in ("de.vec", npy):
         theirs = f"{BASELINE} stats {name}"
         yield Case(f"`stats` {name}", f"specnorm stats -q {name} --json", "float64 Gram", theirs, 2)
+    ours = f"specnorm stats -q {npy} --json"
+    yield Case(f"`stats` {npy}", ours, "floor", f"{BASELINE} floor 2 {npy}", 1 / 1.3)
     run("specnorm stats -q de.vec --json > de.json")
     check = "specnorm check -q de.vec --reference de.json"
     yield Case("`check` de.vec", check, "float64 Gram", f"{BASELINE} stats de.vec", 2)

@@ -3,7 +3,10 @@
 use std::{num::NonZeroUsize, sync::Arc};
 
 use crate::{
-    Embeddings, Error, Progress, Result, Vocab, error::require, linalg::rows::flat, parallel,
+    Embeddings, Error, Progress, Result, Vocab,
+    error::require,
+    linalg::rows::{flat, prefer_huge_pages},
+    parallel,
 };
 
 /// Rows in a batch. Fixed, so that results depend neither on threads nor on the file format.
@@ -135,7 +138,12 @@ impl<'a> Batches<'a> {
                     && needed > values.capacity()
                 {
                     // A header is trusted only as far as the rows seen so far vouch for it.
-                    values.reserve_exact((rows * dim).min(needed * 32) - values.len());
+                    let mut room = rows * dim;
+                    while room > 32 * needed {
+                        room /= 32;
+                    }
+                    values.reserve_exact(room - values.len());
+                    prefer_huge_pages(values.spare_capacity_mut());
                 }
                 values.extend_from_slice(flat(&batch.vectors));
                 words.extend(batch.words().into_iter().flat_map(Vocab::iter));

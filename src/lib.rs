@@ -19,6 +19,8 @@
 
 pub mod align;
 pub mod check;
+/// Wording that the binary shares with the library. Not part of the interface.
+#[doc(hidden)]
 pub mod display;
 pub mod eval;
 pub mod format;

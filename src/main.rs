@@ -4,7 +4,7 @@ mod cli;
 
 use std::{io, process::ExitCode};
 
-use cli::{Cli, Verdict};
+use cli::{Cli, Status};
 
 /// Batches are allocated and freed by the thousand. The system allocator would return each to
 /// the kernel and fault it in again; this one keeps them, on huge pages.
@@ -14,8 +14,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> ExitCode {
     specnorm::stop_blas_threads();
     match Cli::from_arguments().run() {
-        Ok(Verdict::Fine) => ExitCode::SUCCESS,
-        Ok(Verdict::Failed) => ExitCode::from(1),
+        Ok(Status::Fine) => ExitCode::SUCCESS,
+        Ok(Status::Failed) => ExitCode::from(1),
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             cli::complain(&format!("{error:#}"));

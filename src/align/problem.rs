@@ -46,11 +46,8 @@ impl<'a> Problem<'a> {
     pub fn sides(&self, pipeline: &str) -> Result<(Side<'a>, Side<'a>)> {
         let recipe = Recipe::from(pipeline.parse::<Pipeline>()?);
         let side = |embeddings: &'a Embeddings| {
-            let transform = match recipe.pipeline == Pipeline::none() {
-                true => Transform::identity(embeddings.dim()),
-                false => recipe.fit(embeddings.into(), &Resources::default())?.transform,
-            };
-            Ok(Side { embeddings, transform })
+            let (fitted, _unread) = recipe.run(embeddings.into(), &Resources::default())?;
+            Ok(Side { embeddings, transform: fitted.transform })
         };
         Ok((side(self.source)?, side(self.target)?))
     }

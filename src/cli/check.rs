@@ -11,7 +11,7 @@ use specnorm::{
 };
 
 use super::{
-    Console, Verdict,
+    Console, Status,
     args::{MemoryArgs, ReadArgs, positive},
     folder::ensure_apart,
     table::{Table, json},
@@ -70,7 +70,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(mut self, console: &Console) -> Result<Verdict> {
+    pub fn run(mut self, console: &Console) -> Result<Status> {
         ensure!((0.0..1.0).contains(&self.rtol), "--rtol must be at least 0 and below 1");
         ensure_apart(
             &self.junit,
@@ -115,7 +115,7 @@ impl Args {
                 "updated the reference for {}",
                 counted(recipes.len(), "pipeline")
             ));
-            return Ok(Verdict::Fine);
+            return Ok(Status::Fine);
         }
         let mut outcomes = reference
             .map(|reference| reference.compare(&spaces[..compared], self.rtol))
@@ -136,7 +136,7 @@ impl Args {
             false => outcomes.iter().map(describe).collect(),
         };
         console.print_verdict(&text, passed)?;
-        Ok(Verdict::of(passed))
+        Ok(Status::of(passed))
     }
 }
 

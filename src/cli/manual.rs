@@ -2,6 +2,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::Command;
+use clap_mangen::Man;
 use specnorm::{display, format::AtomicFile};
 
 /// Print a completion script for a shell
@@ -35,19 +36,28 @@ pub struct ManArgs {
 
 impl ManArgs {
     pub fn run(self, command: Command) -> Result<()> {
-        let command = command
+        let mut command = command
             .version(env!("CARGO_PKG_VERSION"))
             .propagate_version(true)
             .disable_help_subcommand(true);
-        if let Some(folder) = self.output {
-            let written = std::fs::create_dir_all(&folder)
-                .and_then(|()| clap_mangen::generate_to(command, &folder));
-            return written.with_context(|| display::path(&folder));
-        }
-        let mut page = Vec::new();
-        clap_mangen::Man::new(command).render(&mut page)?;
-        print(&page)
+        command.build();
+        let Some(folder) = self.output else { return print(&render(&Man::new(command))?) };
+        std::fs::create_dir_all(&folder).with_context(|| display::path(&folder))?;
+        write_pages(&command, &folder)
     }
+}
+
+fn write_pages(command: &Command, folder: &Path) -> Result<()> {
+    let page = Man::new(command.clone());
+    AtomicFile::create(&folder.join(page.get_filename()))?.with(&render(&page)?)?.commit()?;
+    command.get_subcommands().try_for_each(|inner| write_pages(inner, folder))
+}
+
+fn render(page: &Man) -> Result<Vec<u8>> {
+    let mut roff = Vec::new();
+    page.render(&mut roff)?;
+    // The text after the options holds tables and commands, which must not be refilled.
+    Ok(String::from_utf8(roff)?.replace("\n.SH EXTRA\n", "\n.SH NOTES\n.nf\n").into_bytes())
 }
 
 fn print(bytes: &[u8]) -> Result<()> {

@@ -79,12 +79,12 @@ impl Command {
 }
 
 /// How a command that ran to its end came out.
-pub enum Verdict {
+pub enum Status {
     Fine,
     Failed,
 }
 
-impl Verdict {
+impl Status {
     fn of(passed: bool) -> Self {
         if passed { Self::Fine } else { Self::Failed }
     }
@@ -98,7 +98,7 @@ impl Cli {
         Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
     }
 
-    pub fn run(self) -> Result<Verdict> {
+    pub fn run(self) -> Result<Status> {
         let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         let affordable = self.command.memory().and_then(MemoryArgs::affordable_threads);
         let threads =
@@ -121,6 +121,6 @@ impl Cli {
             Command::Completions(args) => args.run(Self::command())?,
             Command::Man(args) => args.run(Self::command())?,
         }
-        Ok(Verdict::Fine)
+        Ok(Status::Fine)
     }
 }

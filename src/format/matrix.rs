@@ -1,6 +1,6 @@
 //! The body of an `npy` file or a tensor: nothing but numbers, in one of a few types.
 
-use std::{os::unix::fs::FileExt, sync::Arc};
+use std::sync::Arc;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use half::{bf16, f16, slice::HalfFloatSliceExt};
@@ -97,7 +97,7 @@ impl Matrix {
             let file = Arc::clone(&file);
             let fetch = move || {
                 let mut raw = buffer(size);
-                file.read_at(&mut cast_slice_mut(&mut raw)[..got], start).map(|()| raw)
+                file.read([(&mut cast_slice_mut(&mut raw)[..got], start)]).map(|()| raw)
             };
             Ok((got, fetch))
         })
@@ -131,7 +131,8 @@ impl Matrix {
     pub fn open_column_major(self, source: Source) -> Result<Opened> {
         let (name, size) = (source.name.clone(), self.element.size());
         let (file, start) = source.into_file(self.start).map_err(Error::io(&name))?;
-        let found = file.metadata().map_err(Error::io(&name))?.len().saturating_sub(start);
+        let metadata = file.metadata().map_err(Error::io(&name))?;
+        let found = metadata.len().saturating_sub(start);
         let expected =
             (self.rows as u64).saturating_mul(self.dim as u64).saturating_mul(size as u64);
         if found != expected {
@@ -141,24 +142,22 @@ impl Matrix {
             );
             return Err(Error::content(name, cause));
         }
-        let mut done = 0;
+        let (file, mut done) = (Arc::new(PlainFile { name, file, metadata }), 0);
         Ok(self.opened(Box::new(move |wanted| {
-            let rows = wanted.min(self.rows - done);
-            let mut raw = buffer(rows * self.dim * size);
-            let columns = cast_slice_mut::<_, u8>(&mut raw).chunks_mut((rows * size).max(1));
-            for (column, bytes) in columns.take(self.dim).enumerate() {
-                let offset = start + ((column * self.rows + done) * size) as u64;
-                file.read_exact_at(bytes, offset).map_err(Error::io(&name))?;
-            }
-            let positions =
-                (done..done + rows).map(|row| self.start + (row * size) as u64).collect();
+            let (first, rows, file) = (done, wanted.min(self.rows - done), Arc::clone(&file));
             done += rows;
             let decode = move || {
+                let mut raw = buffer(rows * self.dim * size);
+                let columns = cast_slice_mut::<_, u8>(&mut raw).chunks_mut(rows * size);
+                let offset = |column| start + ((column * self.rows + first) * size) as u64;
+                file.read(columns.zip((0..self.dim).map(offset)))?;
                 let columns = self.element.decode(raw, self.big_endian);
                 let columns =
                     ArrayView2::from_shape((self.dim, rows), &columns).expect("enough values");
                 let values =
                     columns.t().as_standard_layout().into_owned().into_raw_vec_and_offset().0;
+                let positions =
+                    (first..first + rows).map(|row| self.start + (row * size) as u64).collect();
                 Ok(Decoded::binary(None, values, positions, false))
             };
             Ok(Chunk { rows, decode: Box::new(decode) })

@@ -20,9 +20,12 @@ impl PlainFile {
         self.metadata.len()
     }
 
-    /// Fails if the file has been written to, so that no result mixes two versions of it.
-    pub fn read_at(&self, buffer: &mut [u8], start: u64) -> Result<()> {
-        let outcome = self.file.read_exact_at(buffer, start);
+    /// Fills each buffer from its offset. Fails if the file has been written to, so that no
+    /// result mixes two versions of it.
+    pub fn read<'a>(&self, pieces: impl IntoIterator<Item = (&'a mut [u8], u64)>) -> Result<()> {
+        let outcome = pieces
+            .into_iter()
+            .try_for_each(|(buffer, offset)| self.file.read_exact_at(buffer, offset));
         let version = |metadata: &Metadata| (metadata.len(), metadata.modified().ok());
         if version(&self.file.metadata().map_err(Error::io(&self.name))?) != version(&self.metadata)
         {

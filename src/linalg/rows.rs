@@ -44,6 +44,27 @@ pub(crate) fn prefetch(row: &[f32]) {
     }
 }
 
+/// Asks for huge pages behind memory that is about to be filled, which saves most page faults.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub(crate) fn prefer_huge_pages<T>(memory: &mut [T]) {
+    #[cfg(target_os = "linux")]
+    {
+        const HUGE_PAGE: usize = 2 << 20;
+        let (start, size) = (memory.as_mut_ptr().cast::<u8>(), size_of_val(memory));
+        let skipped = start.align_offset(HUGE_PAGE);
+        if let Some(size @ HUGE_PAGE..) = size.checked_sub(skipped) {
+            // SAFETY: the range lies within `memory`, and this advice changes no content.
+            unsafe {
+                libc::madvise(
+                    start.add(skipped).cast(),
+                    size / HUGE_PAGE * HUGE_PAGE,
+                    libc::MADV_HUGEPAGE,
+                )
+            };
+        }
+    }
+}
+
 /// Σ term(aᵢ, bᵢ), in `LANES` independent sums so that it vectorizes.
 #[inline(always)]
 pub(crate) fn lane_sum<

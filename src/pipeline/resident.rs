@@ -9,7 +9,11 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use memmap2::MmapMut;
 use ndarray::ArrayViewMut2;
 
-use crate::{Embeddings, Vocab, batches::Job, linalg::rows::flat};
+use crate::{
+    Embeddings, Vocab,
+    batches::Job,
+    linalg::rows::{flat, prefer_huge_pages},
+};
 
 const SLAB_BYTES: usize = 64 << 20;
 
@@ -65,9 +69,8 @@ impl Resident {
     fn slab_for(&mut self, size: usize, dim: usize) -> Option<&mut Slab> {
         if self.slabs.last().is_none_or(|slab| slab.used() + size > slab.bytes.len()) {
             let blocks = (SLAB_BYTES.min(self.room) / size).max(1);
-            let bytes = MmapMut::map_anon(blocks * size).ok()?;
-            #[cfg(target_os = "linux")]
-            let _ = bytes.advise(memmap2::Advice::HugePage);
+            let mut bytes = MmapMut::map_anon(blocks * size).ok()?;
+            prefer_huge_pages(&mut bytes);
             self.slabs.push(Slab { bytes, dim, blocks: Vec::new() });
         }
         self.slabs.last_mut()

@@ -17,7 +17,7 @@ use specnorm::{
 };
 
 use super::{
-    Console, Verdict,
+    Console, Status,
     args::{ReadArgs, RecipeArgs, WriteArgs, positive},
     folder::{Folder, ensure_apart},
     method_args::MethodArgs,
@@ -145,7 +145,7 @@ impl Destination {
 }
 
 impl Args {
-    pub fn run(self, console: &Console) -> Result<Verdict> {
+    pub fn run(self, console: &Console) -> Result<Status> {
         let recipe = self.recipe.recipe(&self.pipeline, self.read.max_vocab)?;
         let Ok(method) = self.method.parse::<Method>() else {
             return scot::run(&self, &recipe, console);
@@ -224,7 +224,7 @@ impl Args {
         let worked = results.iter().all(|result| result.diagnosis.worked());
         console.print_verdict(&report::render(&results, self.json, console)?, worked)?;
         console.close(&format!("aligned with {method}"));
-        Ok(Verdict::of(worked))
+        Ok(Status::of(worked))
     }
 
     fn has_training_pairs(&self) -> bool {

@@ -9,9 +9,9 @@ use super::{
     Args, Side,
     report::{tell_effort, verdict_line},
 };
-use crate::cli::{Console, Verdict, folder::Folder, table::json};
+use crate::cli::{Console, Status, folder::Folder, table::json};
 
-pub fn run(args: &Args, recipe: &Recipe, console: &Console) -> Result<Verdict> {
+pub fn run(args: &Args, recipe: &Recipe, console: &Console) -> Result<Status> {
     ensure!(args.files.len() == 2, "scot aligns one source with one target");
     ensure!(
         !args.has_training_pairs() && args.tests.is_empty() && !args.tune,
@@ -59,5 +59,5 @@ pub fn run(args: &Args, recipe: &Recipe, console: &Console) -> Result<Verdict> {
     };
     console.print_verdict(&text, worked)?;
     console.close("aligned with scot");
-    Ok(Verdict::of(worked))
+    Ok(Status::of(worked))
 }
