@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use half::{bf16, f16, slice::HalfFloatSliceExt};
-use ndarray::ArrayView2;
 
 use super::{
     Format,
@@ -152,10 +151,7 @@ impl Matrix {
                 let offset = |column| start + ((column * self.rows + first) * size) as u64;
                 file.read(columns.zip((0..self.dim).map(offset)))?;
                 let columns = self.element.decode(raw, self.big_endian);
-                let columns =
-                    ArrayView2::from_shape((self.dim, rows), &columns).expect("enough values");
-                let values =
-                    columns.t().as_standard_layout().into_owned().into_raw_vec_and_offset().0;
+                let values = transpose(&columns[..rows * self.dim], rows);
                 let positions =
                     (first..first + rows).map(|row| self.start + (row * size) as u64).collect();
                 Ok(Decoded::binary(None, values, positions, false))
@@ -168,6 +164,20 @@ impl Matrix {
         let Self { format, rows, dim, .. } = self;
         Opened { format, rows: Some(rows), dim, has_words: false, next_chunk, spare_chunks: None }
     }
+}
+
+/// Turns columns of `rows` values each into rows.
+fn transpose(columns: &[f32], rows: usize) -> Vec<f32> {
+    // A few rows at a time, so that each line of the cache is fetched only once.
+    const TILE: usize = 16;
+    let (dim, mut values) = (columns.len() / rows, vec![0.0; columns.len()]);
+    for (index, tile) in values.chunks_mut(TILE * dim).enumerate() {
+        for (at, column) in columns.chunks_exact(rows).enumerate() {
+            let places = tile[at..].iter_mut().step_by(dim);
+            places.zip(&column[index * TILE..]).for_each(|(place, &value)| *place = value);
+        }
+    }
+    values
 }
 
 /// Room for `size` bytes, in the storage that [`Element::decode`] takes.

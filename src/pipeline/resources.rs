@@ -25,8 +25,9 @@ impl Resources<'_> {
     /// The bytes left for rows, once the program, the batches in flight and the d × d
     /// factorization have theirs.
     pub(super) fn room_for_rows(&self, dim: usize) -> Result<usize> {
-        let per_thread = 56 * BATCH_ROWS * dim + 16 * dim * dim;
-        let working = (40 << 20) + 48 * dim * dim + parallel::threads() * per_thread;
+        // Each thread has huge pages of its own, however narrow its batches are.
+        let per_thread = (7 << 20) + 40 * BATCH_ROWS * dim + 16 * dim * dim;
+        let working = (32 << 20) + 48 * dim * dim + parallel::threads() * per_thread;
         let Some(limit) = self.max_memory else {
             return Ok((available_memory() as usize / 4 * 3).saturating_sub(working));
         };

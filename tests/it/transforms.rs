@@ -119,7 +119,7 @@ fn several_inputs_go_into_a_folder() {
 fn spilling_changes_no_byte_and_leaves_nothing_behind() {
     let scratch = Scratch::new();
     scratch.save("in.npy", &named("w", &skewed(40_000, 16, 1)));
-    let spilling = "--max-memory 42MiB --threads 2 --spill-dir .";
+    let spilling = "--max-memory 48MiB --threads 2 --spill-dir .";
     for command in [
         "normalize in.npy -o - --to word2vec -p GeoMediaN+C+SN+L",
         "stats in.npy -p C -p I-C+SN+L --json",
@@ -136,7 +136,7 @@ fn spilling_changes_no_byte_and_leaves_nothing_behind() {
 fn a_single_pass_keeps_no_rows() {
     let scratch = Scratch::new();
     scratch.save("in.npy", &named("w", &skewed(40_000, 16, 1)));
-    let no_room = "--max-memory 42MiB --threads 2 --spill-dir .";
+    let no_room = "--max-memory 48MiB --threads 2 --spill-dir .";
     for (command, status) in [
         ("fit - -p L+C+SN < <(cat in.npy)", 0),
         ("normalize in.npy -p L+C+SN", 0),
