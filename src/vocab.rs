@@ -49,7 +49,7 @@ impl Vocab {
     }
 
     /// The first row with exactly this word.
-    pub fn find_exact(&self, word: &[u8]) -> Option<usize> {
+    pub(crate) fn find_exact(&self, word: &[u8]) -> Option<usize> {
         let index = self.exact.get_or_init(|| {
             let mut index = HashTable::with_capacity(self.len());
             for (row, word) in self.iter().enumerate() {

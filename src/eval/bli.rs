@@ -83,7 +83,7 @@ impl Bli {
 
     /// By how much `map` exceeds that of `other`, which scored the same lines, and the standard
     /// error of that paired difference.
-    pub fn gain_over(&self, other: &Self) -> (f64, Option<f64>) {
+    pub(crate) fn gain_over(&self, other: &Self) -> (f64, Option<f64>) {
         let pairs = reciprocals(&self.ranks).into_iter().zip(reciprocals(&other.ranks));
         mean_and_error(&pairs.map(|(own, other)| own - other).collect::<Vec<_>>())
     }

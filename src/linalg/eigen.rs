@@ -35,7 +35,18 @@ impl Eigen {
     pub fn leading(gram: &ArrayRef2<f64>, wanted: Leading) -> Result<Self> {
         prepare(gram)?;
         let found = if gram.nrows() < WIDE { None } else { krylov::leading(gram, wanted)? };
-        Self::from_ascending(gram, found.map_or_else(|| syevr(gram, wanted), Ok)?)
+        let some = Self::from_ascending(gram, found.map_or_else(|| syevr(gram, wanted), Ok)?)?;
+        match wanted {
+            // Asked for some of several equal values, LAPACK may find too few and not say so.
+            Leading::First(count) if some.values.len() < count.min(gram.nrows()) => {
+                let (Self { values, vectors }, count) = (Self::of(gram)?, count.min(gram.nrows()));
+                Ok(Self {
+                    values: values.slice_move(s![..count]),
+                    vectors: vectors.slice_move(s![.., ..count]),
+                })
+            }
+            _ => Ok(some),
+        }
     }
 
     /// The eigenvalues alone.

@@ -159,6 +159,15 @@ fn rotating_or_scaling_the_input_changes_no_cosine() {
 }
 
 #[test]
+fn equal_singular_values_are_cut_at_the_right_count() {
+    let rank = |a: Array2<f64>| singular_values(&a).iter().filter(|&&value| value > 1e-4).count();
+    for dim in 4..60 {
+        assert_eq!(rank(normalized("PR", &Array2::eye(dim))), dim - 2);
+        assert_eq!(rank(normalized("C+SSVZ(k=2)", &Array2::eye(dim))), 2);
+    }
+}
+
+#[test]
 fn one_dimension_works() {
     let input = array![[3.0], [-1.0], [2.0], [-5.0]];
     assert_eq!(normalized("I-C+SN+L", &input), array![[1.0], [-1.0], [1.0], [-1.0]]);
