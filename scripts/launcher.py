@@ -4,9 +4,11 @@
 import os
 import sys
 
-for folder in sys.path:
+prefix = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
+packages = f"lib/python{sys.version_info.major}.{sys.version_info.minor}/site-packages"
+for folder in (prefix, os.path.join(prefix, packages), *sys.path):
     binary = os.path.join(folder, "specnorm.scripts", "specnorm")
     if os.path.isfile(binary):
         os.execv(binary, [binary, *sys.argv[1:]])
-print("error: the specnorm binary is missing; install the wheel again", file=sys.stderr)
+print("error: specnorm.scripts is not on Python's path; add its folder to PYTHONPATH", file=sys.stderr)
 sys.exit(2)

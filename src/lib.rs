@@ -49,7 +49,9 @@ pub use batches::{Batches, Shape};
 pub use embeddings::{Embeddings, MAX_DIM};
 pub use error::{Error, Result};
 pub use lexicon::{Dictionary, Lexicon, SimilaritySet};
-pub use linalg::{blas_version, stop_blas_threads};
+pub use linalg::blas_version;
+#[doc(hidden)]
+pub use linalg::stop_blas_threads;
 pub use parallel::MAX_THREADS;
 pub use pipeline::{DEFAULT_BETA, DEFAULT_SEED, Fitted, Overrides, Pipeline, Recipe, Resources};
 pub use progress::{Progress, Silent};

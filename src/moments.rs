@@ -53,8 +53,11 @@ impl BlockMoments {
         mean /= block.nrows() as f64;
         let is_tame = (1e-12..1e24).contains(&energy)
             && 4.0 * block.nrows() as f64 * mean.dot(&mean) < energy;
+        let exact = || Scatter::Exact(gram_of(center_exact(flat(block), flat(&mean)), block));
         let scatter = match detail {
             Detail::Mean => Scatter::Skipped,
+            // Only f64 can tell rows on a line from rows that leave it slightly.
+            Detail::RoughGram if starts_on_a_line(block, &mean) => exact(),
             Detail::RoughGram if is_tame => Scatter::Uncentered(upper_gram(block)),
             Detail::RoughGram => {
                 let scale = (-(energy.log2() / 2.0).round().clamp(-120.0, 120.0)).exp2();
@@ -62,12 +65,17 @@ impl BlockMoments {
                 let centered = center_rough(flat(block), scale as f32, flat(&center));
                 Scatter::Rough { upper: gram_of(centered, block), scale }
             }
-            Detail::ExactGram => {
-                Scatter::Exact(gram_of(center_exact(flat(block), flat(&mean)), block))
-            }
+            Detail::ExactGram => exact(),
         };
         Ok(Self { rows: block.nrows(), mean, energy, scatter })
     }
+}
+
+/// Whether the first rows lie on one line through `mean`.
+fn starts_on_a_line(block: &ArrayRef2<f32>, mean: &Array1<f64>) -> bool {
+    let rows: Vec<_> =
+        block.rows().into_iter().take(4).map(|row| row.mapv(f64::from) - mean).collect();
+    rows.array_windows().all(|[a, b]| a.dot(b).powi(2) >= 0.99 * a.dot(a) * b.dot(b))
 }
 
 fn gram_of<T: Real>(values: Vec<T>, shaped_like: &ArrayRef2<f32>) -> Array2<T> {

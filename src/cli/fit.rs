@@ -22,7 +22,7 @@ Examples:
 /// Fit a normalization and save it, for `specnorm apply`
 ///
 /// Several inputs are shards of one matrix. With --sample or --fit-rows, only that many rows are
-/// held; otherwise all are, on disk if they do not fit in memory.
+/// held. Otherwise a pipeline of several passes holds all, on disk if they do not fit in memory.
 #[derive(clap::Args)]
 #[command(after_help = format!("{STAGES}\n\n{EXAMPLES}"))]
 pub struct Args {

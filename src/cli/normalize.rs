@@ -24,8 +24,9 @@ Examples:
 
 /// Normalize embeddings
 ///
-/// Reads the input once and holds it as 32-bit floats, 240 MB for 200,000 × 300. Rows that do
-/// not fit in memory go to a temporary file, with the same result.
+/// Holds the input as 32-bit floats, 240 MB for 200,000 × 300. Rows that do not fit in memory go
+/// to a temporary file, with the same result. Where one pass is enough, an npy or safetensors
+/// file is read twice instead.
 #[derive(clap::Args)]
 #[command(after_help = format!("{STAGES}\n\n{EXAMPLES}"))]
 pub struct Args {

@@ -48,15 +48,10 @@ pub fn open<'a>(
     let Opened { format, rows, dim, has_words, next_chunk, spare_chunks } = opened;
     let beside = Some(sidecar_path(path))
         .filter(|beside| format.has_sidecar() && path != "-" && beside.exists());
-    let sidecar = match options.vocab.as_ref().or(beside.as_ref()) {
-        Some(_) if has_words => {
-            return Err(Error::content(
-                name,
-                "--vocab is for a bare matrix, but this file has words",
-            ));
-        }
-        words => words.map(|words| Sidecar::open(words)).transpose()?,
-    };
+    let words_path = options.vocab.as_ref().or(beside.as_ref());
+    if has_words && words_path.is_some() {
+        return Err(Error::content(name, "--vocab is for a bare matrix, but this file has words"));
+    }
     let limit = options
         .max_vocab
         .map(NonZeroUsize::get)
@@ -64,19 +59,19 @@ pub fn open<'a>(
     let shape = Shape {
         rows: rows.filter(|_| !options.repair).map(|rows| limit.unwrap_or(rows)),
         dim,
-        has_words: has_words || sidecar.is_some(),
+        has_words: has_words || words_path.is_some(),
     };
     let repairs = options.repair.then(Mutex::default);
     let file = Arc::new(File { name, format, rows, dim, repairs, progress });
-    let stream = |next_chunk, sidecar, shape| {
+    let stream = |next_chunk| {
+        let sidecar = words_path.map(|path| Sidecar::open(path)).transpose()?;
         let (file, cut) = (Some(Arc::clone(&file)), Arc::clone(&cut));
-        Batches::new(shape, Reader { file, next_chunk, sidecar, cut, limit, rows_read: 0 })
+        Ok(Batches::new(shape, Reader { file, next_chunk, sidecar, cut, limit, rows_read: 0 }))
     };
-    // Repairs must be made, and reported, only once.
-    let spare = spare_chunks
-        .filter(|_| !options.repair)
-        .map(|chunks| stream(chunks, None, Shape { has_words: false, ..shape }));
-    Ok(Input { format, batches: stream(next_chunk, sidecar, shape).with_spare(spare) })
+    // Repairs must be reported only once, and a pipe gives its words only once.
+    let can_repeat = !options.repair && words_path.is_none_or(|path| path != "-" && path.is_file());
+    let spare = spare_chunks.filter(|_| can_repeat).map(stream).transpose()?;
+    Ok(Input { format, batches: stream(next_chunk)?.with_spare(spare) })
 }
 
 fn check_limits(opened: &Opened) -> Result<(), String> {
@@ -130,10 +125,11 @@ impl<'a> Reader<'a> {
             return self.finish(&file).map(|()| None);
         }
         self.rows_read += chunk.rows;
+        let promised = file.rows.filter(|&rows| rows >= self.rows_read);
         let words = self
             .sidecar
             .as_mut()
-            .map(|sidecar| sidecar.next_words(chunk.rows, file.rows))
+            .map(|sidecar| sidecar.next_words(chunk.rows, promised))
             .transpose()?;
         self.file = Some(Arc::clone(&file));
         Ok(Some(Job::new(chunk.rows, move || {

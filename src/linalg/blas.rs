@@ -28,7 +28,7 @@ pub(super) fn use_one_thread() {
 /// Ends the threads that OpenBLAS starts when it is loaded. This crate never uses them, and they
 /// would spin for a tenth of a second, one on each core.
 ///
-/// Call it at the start of `main`, before anything else can be using OpenBLAS.
+/// For the binary alone, which calls it before anything can be using OpenBLAS.
 pub fn stop_blas_threads() {
     use_one_thread();
     // SAFETY: the name ends in NUL. Only threaded builds have this function, whose type is

@@ -79,9 +79,9 @@ impl Recipe {
         mut input: Batches<'a>,
         resources: &Resources,
     ) -> Result<(Fitted, Batches<'a>)> {
-        let spare = input
-            .take_spare()
-            .filter(|_| self.pipeline.fits_in_one_pass() || self.sample.is_some());
+        let needs_no_store = self.pipeline.fits_in_one_pass() || self.sample.is_some();
+        // `fit_rows` cuts a batch in two, and every kind of input must round alike.
+        let spare = input.take_spare().filter(|_| needs_no_store && self.fit_rows.is_none());
         let input = input.take(self.max_vocab);
         if spare.is_some() || !self.pipeline.needs_fitting() {
             let unfitted = || Ok(self.without_rows(input.shape().dim));

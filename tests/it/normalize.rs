@@ -33,7 +33,7 @@ fn a_matrix_that_is_read_twice_gives_what_a_stream_gives() {
     let mut rows = skewed(1200, 48, 1);
     rows.row_mut(1100).fill(0.0);
     scratch.save("in.npy", &named("w", &rows));
-    let cuts = ["C --max-vocab 1101", "PR --fit-rows 700", "I-C+L --sample 300", "C --repair"];
+    let cuts = ["C --max-vocab 1101", "C+SN+L --fit-rows 700", "I-C+L --sample 300", "C --repair"];
     for options in PIPELINES.into_iter().chain(cuts).chain(["C+C+SN", "C+PR", "SSVZ+C"]) {
         let command = |input| format!("normalize {input} -o - --to vec -p {options}");
         let twice = scratch.ok(&command("in.npy"));
@@ -41,6 +41,16 @@ fn a_matrix_that_is_read_twice_gives_what_a_stream_gives() {
         assert!(twice.stdout == once.stdout, "{options}");
         assert_says(&twice.stderr, &["1 zero row"]);
     }
+}
+
+#[test]
+fn a_matrix_that_is_read_twice_has_its_words_checked_before_any_output() {
+    let scratch = Scratch::new();
+    scratch.save("in.npy", &named("w", &skewed(1200, 8, 1)));
+    scratch.write("in.npy.vocab", "word\n".repeat(1199));
+    let run = scratch.exits(2, "normalize in.npy -o - --to glove -p C");
+    assert!(run.stdout.is_empty());
+    assert_says(&run.stderr, &["1,199 words", "1,200 rows"]);
 }
 
 #[test]

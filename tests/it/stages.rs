@@ -168,6 +168,15 @@ fn equal_singular_values_are_cut_at_the_right_count() {
 }
 
 #[test]
+fn pr_is_refused_on_rows_that_lie_on_a_line() {
+    let line = noise(2000, 1, 1).dot(&noise(1, 100, 2)) + 0.1;
+    let recipe = Recipe::from("PR+L".parse::<Pipeline>().unwrap());
+    let error = recipe.normalize(&named("w", &line)).unwrap_err();
+    assert_says(&error.to_string(), &["every direction"]);
+    assert!(recipe.normalize(&named("w", &(line + 1e-4 * noise(2000, 100, 3)))).is_ok());
+}
+
+#[test]
 fn one_dimension_works() {
     let input = array![[3.0], [-1.0], [2.0], [-5.0]];
     assert_eq!(normalized("I-C+SN+L", &input), array![[1.0], [-1.0], [1.0], [-1.0]]);
