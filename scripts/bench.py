@@ -141,6 +141,7 @@ def formats() -> Iterator[Case]:
         run(f"{BASELINE} recast {layout} de.npy other.npy")
         ours, theirs = "specnorm convert -q other.npy -o out.npy", f"{BASELINE} recast f4 C other.npy out.npy"
         yield Case(f"{kind} npy to npy", ours, "load and save", theirs, 2)
+    yield Case(f"{kind} npy to npy", ours, "floor", f"{BASELINE} floor 0 other.npy out.npy", 1 / 1.3)
     for tool, extension in (("gzip", "gz"), ("zstd", "zst")):
         run(f"{tool} -q -f -3 -c de.vec > de.vec.{extension}")
         name = f"de.vec.{extension}"

@@ -1,6 +1,6 @@
 //! The body of an `npy` file or a tensor: nothing but numbers, in one of a few types.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use half::{bf16, f16, slice::HalfFloatSliceExt};
@@ -12,6 +12,9 @@ use super::{
     source::Source,
 };
 use crate::{Error, Result};
+
+/// About this much of a column-major matrix is read at once.
+const STRIPE_BYTES: usize = 3 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Element {
@@ -141,23 +144,37 @@ impl Matrix {
             );
             return Err(Error::content(name, cause));
         }
-        let (file, mut done) = (Arc::new(PlainFile { name, file, metadata }), 0);
+        let file = PlainFile { name, file, metadata };
+        let (mut stripe, mut held, mut done) = (Arc::new(Vec::new()), 0..0, 0);
         Ok(self.opened(Box::new(move |wanted| {
-            let (first, rows, file) = (done, wanted.min(self.rows - done), Arc::clone(&file));
-            done += rows;
+            let rows = done..self.rows.min(done + wanted);
+            if rows.end > held.end {
+                // Each column takes a system call, so read for several chunks at once.
+                let chunks = (STRIPE_BYTES / (wanted * self.dim * size)).max(1);
+                held = done..self.rows.min(done + chunks * wanted);
+                stripe = Arc::new(self.read_columns(&file, start, &held)?);
+            }
+            done = rows.end;
+            let (stripe, held, count) = (Arc::clone(&stripe), held.clone(), rows.len());
             let decode = move || {
-                let mut raw = buffer(rows * self.dim * size);
-                let columns = cast_slice_mut::<_, u8>(&mut raw).chunks_mut(rows * size);
-                let offset = |column| start + ((column * self.rows + first) * size) as u64;
-                file.read(columns.zip((0..self.dim).map(offset)))?;
-                let columns = self.element.decode(raw, self.big_endian);
-                let values = transpose(&columns[..rows * self.dim], rows);
-                let positions =
-                    (first..first + rows).map(|row| self.start + (row * size) as u64).collect();
+                let columns = stripe.chunks_exact(held.len()).take(self.dim);
+                let values =
+                    transpose(columns.map(|column| &column[rows.start - held.start..]), count);
+                let positions = rows.map(|row| self.start + (row * size) as u64).collect();
                 Ok(Decoded::binary(None, values, positions, false))
             };
-            Ok(Chunk { rows, decode: Box::new(decode) })
+            Ok(Chunk { rows: count, decode: Box::new(decode) })
         })))
+    }
+
+    /// These rows of every column, one column after another.
+    fn read_columns(self, file: &PlainFile, start: u64, rows: &Range<usize>) -> Result<Vec<f32>> {
+        let size = self.element.size();
+        let mut raw = buffer(rows.len() * self.dim * size);
+        let columns = cast_slice_mut::<_, u8>(&mut raw).chunks_mut(rows.len() * size);
+        let offset = |column| start + ((column * self.rows + rows.start) * size) as u64;
+        file.read(columns.zip((0..self.dim).map(offset)))?;
+        Ok(self.element.decode(raw, self.big_endian))
     }
 
     fn opened(self, next_chunk: NextChunk) -> Opened {
@@ -166,13 +183,16 @@ impl Matrix {
     }
 }
 
-/// Turns columns of `rows` values each into rows.
-fn transpose(columns: &[f32], rows: usize) -> Vec<f32> {
+/// The first `rows` values of each column, row after row.
+fn transpose<'a>(
+    columns: impl ExactSizeIterator<Item = &'a [f32]> + Clone,
+    rows: usize,
+) -> Vec<f32> {
     // A few rows at a time, so that each line of the cache is fetched only once.
     const TILE: usize = 16;
-    let (dim, mut values) = (columns.len() / rows, vec![0.0; columns.len()]);
+    let (dim, mut values) = (columns.len(), vec![0.0; columns.len() * rows]);
     for (index, tile) in values.chunks_mut(TILE * dim).enumerate() {
-        for (at, column) in columns.chunks_exact(rows).enumerate() {
+        for (at, column) in columns.clone().enumerate() {
             let places = tile[at..].iter_mut().step_by(dim);
             places.zip(&column[index * TILE..]).for_each(|(place, &value)| *place = value);
         }

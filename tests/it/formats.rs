@@ -157,6 +157,16 @@ fn word2vec_binary_with_and_without_newlines() {
 }
 
 #[test]
+fn a_column_major_matrix_of_several_megabytes() {
+    let (scratch, rows) = (Scratch::new(), noise(2601, 601, 1).mapv(|value| value as f32));
+    let by_column: Vec<_> = rows.t().iter().copied().collect();
+    scratch.write("in.npy", npy("<f4", "True", "(2601, 601)", &floats(&by_column)));
+    assert!(scratch.load("in.npy").vectors() == rows);
+    scratch.ok("convert in.npy -o head.npy --max-vocab 1030");
+    assert!(scratch.load("head.npy").vectors() == rows.slice(ndarray::s![..1030, ..]));
+}
+
+#[test]
 fn npy_of_every_type_and_order() {
     let by_column = [0, 2, 4, 1, 3, 5].map(|index| VALUES[index]);
     for (order, values) in [("False", VALUES), ("True", by_column)] {
