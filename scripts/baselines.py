@@ -172,7 +172,7 @@ def make_matrix(rows: str, dim: str, target: str) -> None:
 
 def main(job: str, *arguments: str) -> None:
     jobs: dict[str, Callable[..., object]] = {
-        "polars": read_polars,
+        "polars": lambda *paths: [read_polars(path) for path in paths],
         "write": write_polars,
         "recast": recast,
         "apply": apply_transform,

@@ -116,6 +116,14 @@ def commands() -> Iterator[Case]:
     run(f"specnorm fit -q {npy} -o de.transform")
     ours, theirs = f"specnorm apply -q de.transform {npy} -o out.npy", f"apply de.transform {npy} out.npy"
     yield Case(f"`apply` {npy}", ours, "tuned NumPy", f"{BASELINE} {theirs}", 2)
+    # Any Python version of these must at least read the files.
+    Path("pairs.txt").write_text("Hund Katze 8\nHund Haus 3\nHund Brot 1\n")
+    for job, files, rest in (
+        ("translate", "de.vec de.vec", "Hund Haus"),
+        ("eval similarity", "de.vec", "pairs.txt"),
+    ):
+        ours = f"specnorm {job} -q {files} {rest}"
+        yield Case(f"`{job}` de.vec", ours, "Polars, reading only", f"{BASELINE} polars {files}", 2)
 
 
 def formats() -> Iterator[Case]:
