@@ -2,7 +2,7 @@
 
     bench.py SPECNORM VECTORS [GROUP...]
 
-VECTORS is a folder that real-vectors has filled. The default groups take about ten minutes;
+VECTORS is a folder that real-vectors has filled. The default groups take about a quarter of an hour;
 `large` needs 15 GB of disk. Each time is the best of a few alternating runs.
 """
 
