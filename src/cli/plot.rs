@@ -114,10 +114,11 @@ fn points(space: &Space) -> Vec<(f64, f64)> {
 
 /// A file's name without its folder, unless another file shares it.
 fn short_name<'a>(space: &'a Space, report: &Report) -> &'a str {
-    let base = |file: &'a str| file.rsplit('/').next().unwrap_or(file);
+    fn base(file: &str) -> &str {
+        file.rsplit('/').next().unwrap_or(file)
+    }
     let name = base(&space.file);
-    let clashes =
-        |other: &Space| other.file != space.file && other.file.rsplit('/').next() == Some(name);
+    let clashes = |other: &Space| other.file != space.file && base(&other.file) == name;
     if report.spaces.iter().any(clashes) { &space.file } else { name }
 }
 

@@ -133,8 +133,7 @@ impl Matrix {
     pub fn open_column_major(self, source: Source) -> Result<Opened> {
         let (name, size) = (source.name.clone(), self.element.size());
         let (file, start) = source.into_file(self.start).map_err(Error::io(&name))?;
-        let metadata = file.metadata().map_err(Error::io(&name))?;
-        let found = metadata.len().saturating_sub(start);
+        let found = file.size().saturating_sub(start);
         let expected =
             (self.rows as u64).saturating_mul(self.dim as u64).saturating_mul(size as u64);
         if found != expected {
@@ -144,7 +143,6 @@ impl Matrix {
             );
             return Err(Error::content(name, cause));
         }
-        let file = PlainFile { name, file, metadata };
         let (mut stripe, mut held, mut done) = (Arc::new(Vec::new()), 0..0, 0);
         Ok(self.opened(Box::new(move |wanted| {
             let rows = done..self.rows.min(done + wanted);
@@ -212,9 +210,5 @@ pub(super) fn little_endian(value: f32) -> f32 {
 
 /// Appends little-endian `f32`.
 pub(super) fn write_values(values: &[f32], out: &mut Vec<u8>) {
-    let start = out.len();
-    out.resize(start + size_of_val(values), 0);
-    for (bytes, value) in out[start..].as_chunks_mut().0.iter_mut().zip(values) {
-        *bytes = value.to_le_bytes();
-    }
+    out.extend(values.iter().flat_map(|value| value.to_le_bytes()));
 }

@@ -67,9 +67,8 @@ impl Source {
                 [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
                     source.wrap(zstd::Decoder::new)?
                 }
-                [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => {
-                    source.wrap(|inner| archive::only_file(inner.into_file(0)?.0))?
-                }
+                [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => source
+                    .wrap(|inner| archive::only_file(inner.into_file(0)?.0.file.try_clone()?))?,
                 _ => break,
             };
         }
@@ -145,13 +144,13 @@ impl Source {
 
     /// The unread bytes as a file, and where they start in it, given how many were consumed.
     /// What is not a file already is copied to a temporary one.
-    pub fn into_file(mut self, consumed: u64) -> io::Result<(File, u64)> {
+    pub fn into_file(mut self, consumed: u64) -> io::Result<(Arc<PlainFile>, u64)> {
         if let Some(plain) = self.plain {
-            return Ok((plain.file.try_clone()?, consumed));
+            return Ok((plain, consumed));
         }
         let mut file = tempfile::tempfile()?;
         io::copy(&mut BufReader::with_capacity(BUFFER, &mut self), &mut file)?;
-        Ok((file, 0))
+        Ok((Arc::new(PlainFile { name: self.name, metadata: file.metadata()?, file }), 0))
     }
 
     /// Set once a compressed stream has ended early.

@@ -26,27 +26,22 @@ impl Eigen {
     /// All eigenpairs.
     pub fn of(gram: &ArrayRef2<f64>) -> Result<Self> {
         prepare(gram)?;
-        let pairs =
-            if gram.nrows() < WIDE { syevd(gram, b'V') } else { reflectors::all_pairs(gram) };
-        Self::from_ascending(gram, pairs?)
+        Self::from_ascending(gram, all_pairs(gram)?)
     }
 
     /// The leading eigenpairs, which is much cheaper when they are few.
     pub fn leading(gram: &ArrayRef2<f64>, wanted: Leading) -> Result<Self> {
         prepare(gram)?;
         let found = if gram.nrows() < WIDE { None } else { krylov::leading(gram, wanted)? };
-        let some = Self::from_ascending(gram, found.map_or_else(|| syevr(gram, wanted), Ok)?)?;
-        match wanted {
-            // Asked for some of several equal values, LAPACK may find too few and not say so.
-            Leading::First(count) if some.values.len() < count.min(gram.nrows()) => {
-                let (Self { values, vectors }, count) = (Self::of(gram)?, count.min(gram.nrows()));
-                Ok(Self {
-                    values: values.slice_move(s![..count]),
-                    vectors: vectors.slice_move(s![.., ..count]),
-                })
-            }
-            _ => Ok(some),
+        let mut pairs = found.map_or_else(|| syevr(gram, wanted), Ok)?;
+        // Asked for some of several equal values, LAPACK may find too few and not say so.
+        if let Leading::First(count) = wanted
+            && pairs.0.len() < count.min(gram.nrows())
+        {
+            let ((values, rows), first) = (all_pairs(gram)?, gram.nrows().saturating_sub(count));
+            pairs = (values.slice_move(s![first..]), rows.slice_move(s![first.., ..]));
         }
+        Self::from_ascending(gram, pairs)
     }
 
     /// The eigenvalues alone.
@@ -77,6 +72,11 @@ impl Eigen {
     pub fn map(&self, f: impl Fn(f64) -> f64) -> Array2<f64> {
         product(&(&self.vectors * &self.values.mapv(f)), &self.vectors.t())
     }
+}
+
+/// Values in ascending order, with their vectors as rows.
+fn all_pairs(gram: &ArrayRef2<f64>) -> Result<(Array1<f64>, Array2<f64>)> {
+    if gram.nrows() < WIDE { syevd(gram, b'V') } else { reflectors::all_pairs(gram) }
 }
 
 #[cfg(test)]
