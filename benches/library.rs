@@ -25,7 +25,9 @@ fn embeddings(rows: usize, dim: usize) -> Embeddings {
 }
 
 fn write(rows: &Embeddings, path: &Path, format: Format, precision: Option<usize>) {
-    let output = Output::create(path, &WriteOptions { format: None, precision }, format).unwrap();
+    let output =
+        Output::create(path, &WriteOptions { precision, ..WriteOptions::default() }, format)
+            .unwrap();
     output.write(rows.into(), &Silent).unwrap().commit().unwrap();
 }
 

@@ -89,22 +89,19 @@ impl<'a> Batches<'a> {
     ) -> Result<Self> {
         let none = || Err(Error::Invalid("there are no shards to read".into()));
         let (first_name, first) = shards.next().unwrap_or_else(none)?;
-        // An empty partition is ordinary among shards.
-        let jobs_of =
-            |shard: Self| shard.jobs.take(if shard.shape.rows == Some(0) { 0 } else { usize::MAX });
         let (dim, is_alone) = (first.shape.dim, shards.size_hint().1 == Some(0));
         let shape = Shape { rows: first.shape.rows.filter(|_| is_alone), ..first.shape };
         let check = move |(name, shard): (String, Self)| {
             let found = shard.shape.dim;
             require!(found == dim, "{name} has {found} dimensions, but {first_name} has {dim}");
-            Ok(Self::new(shape, jobs_of(shard)).jobs)
+            Ok(shard.jobs)
         };
         let later = shards.flat_map(move |shard| {
             shard
                 .and_then(&check)
                 .unwrap_or_else(|error| Box::new([Job::failed(error)].into_iter()))
         });
-        Ok(Self::new(shape, jobs_of(first).chain(later)).without_words())
+        Ok(Self::new(shape, first.jobs.chain(later)).without_words())
     }
 
     /// The first `limit` rows, or all of them.

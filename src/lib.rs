@@ -26,6 +26,9 @@ pub mod eval;
 pub mod format;
 pub mod stats;
 pub mod study;
+/// Platform calls that the binary shares with the library. Not part of the interface.
+#[doc(hidden)]
+pub mod sys;
 
 mod batches;
 mod embeddings;
@@ -53,7 +56,9 @@ pub use linalg::blas_version;
 #[doc(hidden)]
 pub use linalg::stop_blas_threads;
 pub use parallel::MAX_THREADS;
-pub use pipeline::{DEFAULT_BETA, DEFAULT_SEED, Fitted, Overrides, Pipeline, Recipe, Resources};
+pub use pipeline::{
+    DEFAULT_BETA, DEFAULT_SEED, Fitted, Overrides, Pipeline, Recipe, Resources, require_memory,
+};
 pub use progress::{Progress, Silent};
 pub use spectrum::Spectrum;
 pub use transform::Transform;

@@ -5,11 +5,13 @@ mod cli;
 use std::{io, process::ExitCode};
 
 use cli::{Cli, Status};
+use mimalloc::MiMalloc;
+use specnorm::sys::ExitWhenFull;
 
 /// Batches are allocated and freed by the thousand. The system allocator would return each to
 /// the kernel and fault it in again; this one keeps them, on huge pages.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: ExitWhenFull<MiMalloc> = ExitWhenFull(MiMalloc);
 
 fn main() -> ExitCode {
     specnorm::stop_blas_threads();

@@ -10,9 +10,8 @@ use crate::{
     error::require,
     linalg::Eigen,
     moments::{BlockMoments, Detail, Moments},
-    pipeline::Store,
+    pipeline::{Noise, Store},
     pull::Pull,
-    spectrum::ROUNDING,
     vocab::lower_case,
 };
 
@@ -196,7 +195,7 @@ pub fn measure(
             }
             other => other,
         })?;
-        measure_rows(file, recipe, rows, fitted.noise_gain, resources.progress)
+        measure_rows(file, recipe, rows, fitted.noise, resources.progress)
     };
     if let [recipe] = recipes {
         return Ok(vec![under(recipe, input, resources)?]);
@@ -216,7 +215,7 @@ fn measure_rows(
     file: &str,
     recipe: &Recipe,
     input: Batches,
-    noise_gain: f64,
+    noise: Noise,
     progress: &dyn Progress,
 ) -> Result<Space> {
     let shape = input.shape();
@@ -244,7 +243,7 @@ fn measure_rows(
         },
     )?;
     require!(moments.rows > 0, "{file}: there are no rows to measure");
-    let rounding_level = ROUNDING * noise_gain * moments.energy.sqrt();
+    let rounding_level = noise.level(moments.energy);
     let (rows, mean_norm) = (moments.rows, moments.mean.dot(&moments.mean).sqrt());
     let spectrum =
         Spectrum::from_squares(&Eigen::values_of(&moments.into_gram()?)?, rows, rounding_level);

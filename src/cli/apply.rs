@@ -4,13 +4,13 @@ use anyhow::{Context, Result};
 use specnorm::{
     Progress, Transform,
     display::{self, counted},
-    format::read_transform,
+    format::{self, Guard, ReadOptions, read_transform},
 };
 
 use super::{
     Console,
     args::{ReadArgs, WriteArgs},
-    folder::{Folder, ensure_apart, ensure_readable},
+    folder::Folder,
 };
 
 /// Apply a saved transform to new vectors
@@ -32,7 +32,7 @@ pub struct Args {
     #[arg(short, long, value_name = "PATH")]
     output: PathBuf,
 
-    /// Leave outputs that exist, to resume an interrupted batch
+    /// Leave outputs that are newer than their input and the transform, to resume a batch
     #[arg(long)]
     skip_existing: bool,
 
@@ -44,30 +44,25 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
+        let mut guard = self.read.guard(self.inputs.iter().chain([&self.transform]))?;
         let (transform, _) = read_transform(&self.transform)?;
-        ensure_readable(&self.inputs)?;
         let names_folder = self.output.is_dir() || self.output.to_string_lossy().ends_with('/');
         let folder = (self.inputs.len() > 1 || names_folder)
             .then(|| Folder::create(&self.output, &self.inputs, self.write.to))
             .transpose()?;
         let outputs =
             folder.as_ref().map_or(std::slice::from_ref(&self.output), |folder| &folder.outputs);
-        ensure_apart(
-            outputs,
-            [&self.transform].into_iter().filter(|path| *path != "-").chain(&self.read.vocab),
-        )?;
         // An input that is its own output would always look done.
-        ensure_apart(
-            outputs.iter().filter(|path| self.skip_existing && *path != "-"),
-            &self.inputs,
-        )?;
+        if folder.is_some() || self.skip_existing {
+            outputs.iter().try_for_each(|output| guard.check(output))?;
+        }
 
         let (mut rows, mut skipped) = (0, 0);
         for (input, output) in self.inputs.iter().zip(outputs) {
-            if self.skip_existing && output.is_file() {
+            if self.skip_existing && self.is_done(input, output) {
                 skipped += 1;
             } else {
-                rows += self.apply(&transform, input, output, console)?;
+                rows += self.apply(&transform, input, output, &mut guard, console)?;
             }
         }
         let files = counted(outputs.len() - skipped, "file");
@@ -78,25 +73,44 @@ impl Args {
         Ok(())
     }
 
+    fn is_done(&self, input: &Path, output: &Path) -> bool {
+        let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
+        output.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
+            && modified(output) >= modified(input).max(modified(&self.transform))
+    }
+
     fn apply(
         &self,
         transform: &Transform,
         path: &Path,
         output: &Path,
+        guard: &mut Guard,
         console: &Console,
     ) -> Result<usize> {
-        let input = self.read.open(path, console)?;
-        if self.inputs.len() > 1 && input.batches.shape().rows == Some(0) {
+        let options = ReadOptions {
+            may_be_empty: self.inputs.len() > 1,
+            is_live: output == "-",
+            ..self.read.options()
+        };
+        let (input, zero_rows) = format::open(path, &options, console)?.count_zero_rows();
+        if options.may_be_empty && input.batches.shape().rows == Some(0) {
+            // Only reading to the end shows that the header is true.
+            input.batches.collect()?;
             console.note(&format!(
                 "{}: it has no rows, so nothing is written for it",
                 display::path(path)
             ));
             return Ok(0);
         }
+        guard.allow_in_place(&input, output)?;
+        let output = guard.output(output, &self.write.options(&self.read), input.format)?;
         let rows = transform.stream(input.batches).with_context(|| display::path(path))?;
-        let written = self.write.create(output, input.format)?.write(rows, console)?;
+        let written = output.write(rows, console)?;
         let rows = written.rows;
         written.commit()?;
+        if transform.moves_origin() {
+            zero_rows.note_moved(console);
+        }
         Ok(rows)
     }
 }

@@ -10,10 +10,10 @@ use bytesize::ByteSize;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use specnorm::{
     DEFAULT_SEED, Overrides, Pipeline, Recipe, Resources, display,
-    format::{self, Format, Input, Output, ReadOptions, WriteOptions},
+    format::{self, Format, Guard, Input, ReadOptions, WriteOptions},
 };
 
-use super::{Console, folder::ensure_readable};
+use super::Console;
 
 pub const STAGES: &str = "\
 Stages, joined by + or a comma, in any letter case:
@@ -76,12 +76,28 @@ pub struct ReadArgs {
     /// A table's first column is data
     #[arg(long)]
     no_labels: bool,
+
+    /// Read and write CSV and TSV labels as they are, with no apostrophe before a formula
+    #[arg(long)]
+    raw_labels: bool,
 }
 
 impl ReadArgs {
     pub fn open<'a>(&self, path: &Path, console: &'a Console) -> specnorm::Result<Input<'a>> {
+        format::open(path, &self.options(), console)
+    }
+
+    /// A guard over these inputs, and over any word list that the options name.
+    pub fn guard<'a>(
+        &'a self,
+        inputs: impl IntoIterator<Item = &'a PathBuf>,
+    ) -> specnorm::Result<Guard> {
+        Guard::reading(inputs.into_iter().chain(&self.vocab))
+    }
+
+    pub fn options(&self) -> ReadOptions {
         let either = |yes: bool, no: bool| (yes || no).then_some(yes);
-        let options = ReadOptions {
+        ReadOptions {
             format: self.from,
             max_vocab: self.max_vocab,
             repair: self.repair,
@@ -89,13 +105,14 @@ impl ReadArgs {
             tensor: self.tensor.clone(),
             header: either(self.header, self.no_header),
             labels: either(self.labels, self.no_labels),
-        };
-        format::open(path, &options, console)
+            raw_labels: self.raw_labels,
+            ..ReadOptions::default()
+        }
     }
 
     /// Opens every file, so that none turns out to be missing after long work.
     pub fn open_all<'a>(&self, paths: &[PathBuf], console: &'a Console) -> Result<Vec<Input<'a>>> {
-        ensure_readable(paths)?;
+        self.guard(paths)?;
         Ok(paths.iter().map(|path| self.open(path, console)).collect::<Result<_, _>>()?)
     }
 }
@@ -113,9 +130,9 @@ pub struct WriteArgs {
 }
 
 impl WriteArgs {
-    pub fn create(&self, path: &Path, input_format: Format) -> specnorm::Result<Output> {
-        let options = WriteOptions { format: self.to, precision: self.precision.map(usize::from) };
-        Output::create(path, &options, input_format)
+    pub fn options(&self, read: &ReadArgs) -> WriteOptions {
+        let precision = self.precision.map(usize::from);
+        WriteOptions { format: self.to, precision, raw_labels: read.raw_labels }
     }
 }
 

@@ -6,14 +6,14 @@ use specnorm::{
     Pipeline, Recipe,
     check::{Outcome, Reference},
     display::{self, counted},
-    format::AtomicFile,
-    stats::{self, Report},
+    format::{AtomicFile, Guard},
+    stats::{Report, Space},
 };
 
 use super::{
     Console, Status,
     args::{MemoryArgs, ReadArgs, positive},
-    folder::ensure_apart,
+    stats::measure,
     table::{Table, json},
 };
 
@@ -71,63 +71,28 @@ pub struct Args {
 
 impl Args {
     pub fn run(mut self, console: &Console) -> Result<Status> {
-        ensure!((0.0..1.0).contains(&self.rtol), "--rtol must be at least 0 and below 1");
-        ensure_apart(
-            &self.junit,
-            self.reference.iter().chain([&self.file]).chain(&self.read.vocab),
-        )?;
         ensure!(
             self.junit.as_ref().is_none_or(|path| path != "-"),
             "--junit needs a file, since the results go to standard output"
         );
-        let stored = self.reference.as_ref().filter(|path| !self.update || path.exists());
-        let reference = stored.map(Reference::read).transpose()?;
+        let name = display::path(&self.file);
+        // A missing input is trouble that the report must hold, so it is not refused here.
+        let inputs = self.reference.iter().filter(|_| !self.update).chain([&self.file]);
+        let inputs = inputs.chain(&self.read.vocab).filter(|path| *path == "-" || path.is_file());
+        let mut guard = Guard::reading(inputs)?;
         let written = self.junit.as_ref().or(self.reference.as_ref().filter(|_| self.update));
-        let written = written.map(|path| AtomicFile::create(path)).transpose()?;
-
-        let mut recipes = reference.as_ref().map(Reference::recipes).unwrap_or_default();
-        recipes
-            .iter_mut()
-            .for_each(|recipe| recipe.max_vocab = self.read.max_vocab.or(recipe.max_vocab));
-        let compared = recipes.len();
-        let as_it_is = Recipe { max_vocab: self.read.max_vocab, ..Pipeline::none().into() };
-        let needs_as_it_is =
-            self.unit || self.centered || self.max_condition.is_some() || compared == 0;
-        if needs_as_it_is && !recipes.contains(&as_it_is) {
-            recipes.push(as_it_is.clone());
-        }
-        // Rows beyond every recipe's cut are not read at all.
-        let cuts: Option<Vec<_>> = recipes.iter().map(|recipe| recipe.max_vocab).collect();
-        self.read.max_vocab = cuts.and_then(|cuts| cuts.into_iter().max());
-        let (name, input) = (display::path(&self.file), self.read.open(&self.file, console)?);
-        let spaces = stats::measure(
-            &name,
-            input.batches,
-            &recipes,
-            self.update,
-            &self.memory.resources(console)?,
-        )?;
-
+        let written = written.map(|path| guard.file(path)).transpose()?;
         if self.update {
-            let report = json(&Report::new(vec![spaces]))?;
-            written.map(|file| file.with(report.as_bytes())?.commit()).transpose()?;
-            console.close(&format!(
-                "updated the reference for {}",
-                counted(recipes.len(), "pipeline")
-            ));
+            let (_, spaces) = self.measure(console)?;
+            let pipelines = counted(spaces.len(), "pipeline");
+            commit(written, &json(&Report::new(vec![spaces]))?)?;
+            console.close(&format!("updated the reference for {pipelines}"));
             return Ok(Status::Fine);
         }
-        let mut outcomes = reference
-            .map(|reference| reference.compare(&spaces[..compared], self.rtol))
-            .unwrap_or_default();
-        if let Some(space) = spaces.iter().find(|space| space.recipe == as_it_is) {
-            outcomes.extend(self.unit.then(|| Outcome::unit(space, self.rtol)));
-            outcomes.extend(self.centered.then(|| Outcome::centered(space, self.rtol)));
-            outcomes.extend(self.max_condition.map(|limit| Outcome::max_condition(space, limit)));
-        }
-        if let Some(file) = written {
-            file.with(junit(&name, &outcomes)?.as_bytes())?.commit()?;
-        }
+
+        let outcomes = self.outcomes(console);
+        commit(written, &junit(&name, &outcomes)?)?;
+        let outcomes = outcomes?;
         let passed = outcomes.iter().all(|outcome| outcome.passed);
         let text = match self.json {
             true => {
@@ -138,6 +103,52 @@ impl Args {
         console.print_verdict(&text, passed)?;
         Ok(Status::of(passed))
     }
+
+    fn outcomes(&mut self, console: &Console) -> Result<Vec<Outcome>> {
+        let as_it_is = self.as_it_is();
+        let (reference, spaces) = self.measure(console)?;
+        let mut outcomes = Vec::new();
+        if let Some(reference) = reference {
+            outcomes = reference.compare(&spaces[..reference.recipes().len()], self.rtol);
+        }
+        if let Some(space) = spaces.iter().find(|space| space.recipe == as_it_is) {
+            outcomes.extend(self.unit.then(|| Outcome::unit(space, self.rtol)));
+            outcomes.extend(self.centered.then(|| Outcome::centered(space, self.rtol)));
+            outcomes.extend(self.max_condition.map(|limit| Outcome::max_condition(space, limit)));
+        }
+        Ok(outcomes)
+    }
+
+    fn as_it_is(&self) -> Recipe {
+        Recipe { max_vocab: self.read.max_vocab, ..Pipeline::none().into() }
+    }
+
+    /// The reference, and the file under each of its recipes and then, if needed, as it is.
+    fn measure(&mut self, console: &Console) -> Result<(Option<Reference>, Vec<Space>)> {
+        ensure!((0.0..1.0).contains(&self.rtol), "--rtol must be at least 0 and below 1");
+        let stored = self.reference.as_ref().filter(|path| !self.update || path.exists());
+        let reference = stored.map(Reference::read).transpose()?;
+        let mut recipes = reference.as_ref().map(Reference::recipes).unwrap_or_default();
+        recipes
+            .iter_mut()
+            .for_each(|recipe| recipe.max_vocab = self.read.max_vocab.or(recipe.max_vocab));
+        let as_it_is = self.as_it_is();
+        let needs_as_it_is =
+            self.unit || self.centered || self.max_condition.is_some() || recipes.is_empty();
+        if needs_as_it_is && !recipes.contains(&as_it_is) {
+            recipes.push(as_it_is);
+        }
+        // Rows beyond every recipe's cut are not read at all.
+        let cuts: Option<Vec<_>> = recipes.iter().map(|recipe| recipe.max_vocab).collect();
+        self.read.max_vocab = cuts.and_then(|cuts| cuts.into_iter().max());
+        let resources = self.memory.resources(console)?;
+        let spaces = measure(&self.file, &self.read, &recipes, self.update, &resources, console)?;
+        Ok((reference, spaces))
+    }
+}
+
+fn commit(file: Option<AtomicFile>, text: &str) -> specnorm::Result<()> {
+    file.map_or(Ok(()), |file| file.with(text.as_bytes())?.commit())
 }
 
 fn describe(outcome: &Outcome) -> String {
@@ -159,9 +170,14 @@ fn deviations(outcome: &Outcome) -> String {
     rows.collect::<Table>().render(false)
 }
 
-fn junit(file: &str, outcomes: &[Outcome]) -> Result<String> {
+fn junit(file: &str, outcomes: &Result<Vec<Outcome>>) -> Result<String> {
     let mut suite = TestSuite::new(file);
-    for outcome in outcomes {
+    if let Err(error) = outcomes {
+        let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+        status.set_message(format!("{error:#}"));
+        suite.add_test_case(TestCase::new("check", status));
+    }
+    for outcome in outcomes.iter().flatten() {
         let mut status = TestCaseStatus::success();
         if !outcome.passed {
             status = TestCaseStatus::non_success(NonSuccessKind::Failure);

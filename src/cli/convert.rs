@@ -6,7 +6,6 @@ use specnorm::display::thousands;
 use super::{
     Console,
     args::{ReadArgs, WriteArgs},
-    folder::ensure_apart,
 };
 
 /// Convert embeddings to another format, cut them, or repair them
@@ -33,10 +32,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
+        let mut guard = self.read.guard([&self.input])?;
         let input = self.read.open(&self.input, console)?;
         let dim = input.batches.shape().dim;
-        ensure_apart([&self.output], &self.read.vocab)?;
-        let output = self.write.create(&self.output, input.format)?;
+        guard.allow_in_place(&input, &self.output)?;
+        let output = guard.output(&self.output, &self.write.options(&self.read), input.format)?;
         let formats = format!("from {} to {}", input.format, output.format());
         let written = output.write(input.batches, console)?;
         let rows = thousands(written.rows);

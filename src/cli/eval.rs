@@ -6,13 +6,12 @@ use specnorm::{
     Lexicon, Progress,
     display::{counted, escape},
     eval::{self, Bli, Similarity, Translator},
-    format::{AtomicFile, read_similarity_set},
+    format::read_similarity_set,
 };
 
 use super::{
     Console,
     args::ReadArgs,
-    folder::ensure_apart,
     spaces::{AlignedArgs, load, look_up, read_dictionary},
     table::{Cell, ReportArgs, Table},
 };
@@ -66,8 +65,9 @@ struct BliArgs {
 impl BliArgs {
     fn run(self, console: &Console) -> Result<()> {
         let dictionary = read_dictionary(&self.dictionary, console)?;
-        ensure_apart(&self.errors, [&self.spaces.source, &self.spaces.target, &self.dictionary])?;
-        let errors_file = self.errors.as_deref().map(AtomicFile::create).transpose()?;
+        let mut guard =
+            self.read.guard([&self.spaces.source, &self.spaces.target, &self.dictionary])?;
+        let errors_file = self.errors.map(|path| guard.file(&path)).transpose()?;
         let translator = self.spaces.translator(&self.read, console)?;
         let test = look_up(&dictionary, translator.source(), translator.target())?;
         let scores = Bli::new(&translator, &test, console)?;

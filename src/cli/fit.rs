@@ -4,13 +4,12 @@ use anyhow::Result;
 use specnorm::{
     Batches,
     display::{self, thousands},
-    format::{AtomicFile, transform_bytes},
+    format::{self, ReadOptions, transform_bytes},
 };
 
 use super::{
     Console,
     args::{MemoryArgs, ReadArgs, RecipeArgs, STAGES},
-    folder::{ensure_apart, ensure_readable},
     normalize::tell_capped,
 };
 
@@ -50,14 +49,15 @@ impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
         let recipe = self.recipe.recipe(&self.pipeline, self.read.max_vocab)?;
         let resources = self.memory.resources(console)?;
-        ensure_readable(&self.inputs)?;
-        ensure_apart(
-            [&self.output].into_iter().filter(|path| *path != "-"),
-            self.inputs.iter().chain(&self.read.vocab),
-        )?;
-        let file = AtomicFile::create(&self.output)?;
+        let file = self.read.guard(&self.inputs)?.file(&self.output)?.for_binary()?;
 
-        let open = |path| Ok((display::path(path), self.read.open(path, console)?.batches));
+        let options = ReadOptions { may_be_empty: self.inputs.len() > 1, ..self.read.options() };
+        let mut zero_rows = Vec::new();
+        let open = |path| {
+            let (input, count) = format::open(path, &options, console)?.count_zero_rows();
+            zero_rows.push(count);
+            Ok((display::path(path), input.batches.reborrow()))
+        };
         let rows = Batches::concatenate(self.inputs.iter().map(PathBuf::as_path).map(open))?;
         let fitted = recipe.fit(rows, &resources)?;
         file.with(&transform_bytes(&fitted.transform, fitted.provenance(&recipe)))?.commit()?;
@@ -70,6 +70,9 @@ impl Args {
         };
         console.close(&format!("fitted {} on {basis}", recipe.pipeline));
         tell_capped(&fitted, console);
+        if fitted.transform.moves_origin() {
+            zero_rows.iter().for_each(|count| count.note_moved(console));
+        }
         Ok(())
     }
 }

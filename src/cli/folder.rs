@@ -1,72 +1,13 @@
-//! Checks on paths that are made before any work, and names for output into a folder.
+//! Names for output into a folder.
 
 use std::{
     collections::HashMap,
     fs,
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use specnorm::{
-    display,
-    format::{Format, sidecar_path},
-};
-
-/// What tells two paths to one file from paths to two.
-#[derive(PartialEq, Eq, Hash)]
-enum Identity {
-    Existing { device: u64, inode: u64 },
-    Future(PathBuf),
-}
-
-impl Identity {
-    fn of(path: &Path) -> Self {
-        if let Some(file) = fs::metadata(path).ok().filter(|_| path != "-") {
-            return Self::Existing { device: file.dev(), inode: file.ino() };
-        }
-        let absolute = std::path::absolute(path).unwrap_or_else(|_| path.into());
-        let folder = absolute.parent().and_then(|folder| folder.canonicalize().ok());
-        Self::Future(
-            folder.zip(path.file_name()).map_or(absolute, |(folder, name)| folder.join(name)),
-        )
-    }
-}
-
-/// Refuses outputs that are one of the `others`, a sidecar of one, or each other.
-pub fn ensure_apart<'a>(
-    outputs: impl IntoIterator<Item = &'a PathBuf>,
-    others: impl IntoIterator<Item = &'a PathBuf>,
-) -> Result<()> {
-    let mut taken: HashMap<_, _> = others
-        .into_iter()
-        .flat_map(|path| [path.clone(), sidecar_path(path)])
-        .map(|path| (Identity::of(&path), path))
-        .collect();
-    for output in outputs {
-        if let Some(other) = taken.insert(Identity::of(output), output.clone()) {
-            bail!(
-                "writing {} would replace {}\n  choose another name or folder",
-                display::path(output),
-                display::path(&other)
-            );
-        }
-    }
-    Ok(())
-}
-
-/// Refuses a missing input now, for commands that open each only when its turn comes.
-pub fn ensure_readable(inputs: &[PathBuf]) -> Result<()> {
-    ensure!(
-        inputs.iter().filter(|path| *path == "-").count() < 2,
-        "standard input can be read only once"
-    );
-    for input in inputs.iter().filter(|path| *path != "-") {
-        let is_folder = fs::metadata(input).with_context(|| display::path(input))?.is_dir();
-        ensure!(!is_folder, "{}: this is a folder; name the files in it", display::path(input));
-    }
-    Ok(())
-}
+use specnorm::{display, format::Format};
 
 /// A folder for outputs. If it had to be made and stays empty, it is removed again.
 pub struct Folder {
@@ -118,9 +59,7 @@ impl Folder {
         }
         let made = (!folder.exists()).then(|| folder.to_owned());
         fs::create_dir_all(folder).with_context(|| display::path(folder))?;
-        let folder = Self { outputs, made };
-        ensure_apart(&folder.outputs, inputs)?;
-        Ok(folder)
+        Ok(Self { outputs, made })
     }
 }
 

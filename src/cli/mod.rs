@@ -27,6 +27,7 @@ use args::MemoryArgs;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use console::Console;
 pub use console::complain;
+use specnorm::display::escape;
 
 /// Normalize, inspect, align and score word embeddings.
 ///
@@ -94,7 +95,12 @@ impl Cli {
     /// Parses the process's arguments, or exits with help or a complaint.
     pub fn from_arguments() -> Self {
         let version = format!("{}\n{}", env!("CARGO_PKG_VERSION"), specnorm::blas_version());
-        let matches = Self::command().version(&*version.leak()).get_matches();
+        let command = Self::command().version(&*version.leak());
+        let matches = command.clone().try_get_matches().unwrap_or_else(|error| {
+            // The complaint quotes arguments, so it is made again from harmless copies of them.
+            let escaped = std::env::args_os().map(|argument| escape(argument.as_encoded_bytes()));
+            command.try_get_matches_from(escaped).err().unwrap_or(error).exit()
+        });
         Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
     }
 

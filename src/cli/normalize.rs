@@ -1,19 +1,15 @@
-use std::{
-    path::PathBuf,
-    sync::atomic::{AtomicUsize, Ordering},
-};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use specnorm::{
     Fitted,
     display::{counted, thousands},
-    format::{AtomicFile, transform_bytes},
+    format::{Written, transform_bytes},
 };
 
 use super::{
     Console,
     args::{MemoryArgs, ReadArgs, RecipeArgs, STAGES, WriteArgs},
-    folder::ensure_apart,
 };
 
 const EXAMPLES: &str = "\
@@ -70,34 +66,31 @@ impl Args {
         let path = self.input.or(self.input_file).unwrap_or_default();
         let recipe = self.recipe.recipe(&self.pipeline, self.read.max_vocab)?;
         let resources = self.memory.resources(console)?;
-        ensure_apart(
-            &self.save_transform,
-            [&path, &self.output].into_iter().chain(&self.read.vocab),
-        )?;
-        ensure_apart([&self.output], &self.read.vocab)?;
-        let zero_rows = AtomicUsize::new(0);
-        let input = self.read.open(&path, console)?;
-        let output = self.write.create(&self.output, input.format)?;
-        let transform_file = self.save_transform.as_deref().map(AtomicFile::create).transpose()?;
+        let mut guard = self.read.guard([&path])?;
+        let (input, zero_rows) = self.read.open(&path, console)?.count_zero_rows();
+        let transform_file =
+            self.save_transform.map(|path| guard.file(&path)?.for_binary()).transpose()?;
+        guard.allow_in_place(&input, &self.output)?;
+        let output = guard.output(&self.output, &self.write.options(&self.read), input.format)?;
 
-        let rows = input.batches.inspect(|batch| {
-            zero_rows.fetch_add(batch.zero_rows(), Ordering::Relaxed);
-        });
-        let (fitted, normalized) = recipe.run(rows, &resources)?;
-        let mut written = output.write(normalized, console)?;
+        let (fitted, normalized) = recipe.run(input.batches, &resources)?;
+        let mut written = Written::default();
         if let Some(file) = transform_file {
-            written
-                .add(file.with(&transform_bytes(&fitted.transform, fitted.provenance(&recipe)))?);
+            let file =
+                file.with(&transform_bytes(&fitted.transform, fitted.provenance(&recipe)))?;
+            // A reader that closes the pipe early ends the run, and must not cost the transform.
+            if output.is_direct() { file.commit()? } else { written.add(file) }
         }
+        written.add(output.write(normalized, console)?);
         let shape = format!("{} × {}", thousands(written.rows), fitted.transform.output_dim());
         written.commit()?;
 
         console.close(&format!("normalized {shape} with {}", recipe.pipeline));
         tell_capped(&fitted, console);
-        if let count @ 1.. = zero_rows.load(Ordering::Relaxed) {
-            let fate =
-                if fitted.transform.moves_origin() { "moved by centring" } else { "left at zero" };
-            console.tell(&format!("  {} {fate}", counted(count, "zero row")));
+        if fitted.transform.moves_origin() {
+            zero_rows.note_moved(console);
+        } else if zero_rows.count() > 0 {
+            console.tell(&format!("  {} left at zero", counted(zero_rows.count(), "zero row")));
         }
         Ok(())
     }

@@ -1,7 +1,8 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use specnorm::{
+    Recipe, Resources,
     display::{self, counted},
     stats::{self, Pair, Report, Space},
 };
@@ -9,7 +10,6 @@ use specnorm::{
 use super::{
     Console,
     args::{MemoryArgs, ReadArgs, RecipeArgs},
-    folder::{ensure_apart, ensure_readable},
     plot::{self, PlotFile},
     table::{ReportArgs, Row, Table},
 };
@@ -48,19 +48,12 @@ impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
         let recipes = self.recipe.recipes(&self.pipelines, self.read.max_vocab)?;
         let resources = self.memory.resources(console)?;
-        ensure_readable(&self.files)?;
-        ensure_apart(&self.plot, &self.files)?;
+        let mut guard = self.read.guard(&self.files)?;
+        self.plot.iter().try_for_each(|path| guard.claim(path))?;
         let plot_file = self.plot.as_deref().map(PlotFile::create).transpose()?;
 
-        let measure = |path: &PathBuf| {
-            stats::measure(
-                &display::path(path),
-                self.read.open(path, console)?.batches,
-                &recipes,
-                true,
-                &resources,
-            )
-        };
+        let measure =
+            |path: &PathBuf| measure(path, &self.read, &recipes, true, &resources, console);
         let report = Report::new(self.files.iter().map(measure).collect::<Result<_, _>>()?);
         if let Some(file) = plot_file {
             file.draw(&report)?;
@@ -72,6 +65,24 @@ impl Args {
         console.close(&format!("measured {}", counted(report.spaces.len(), "space")));
         Ok(())
     }
+}
+
+/// One file under each recipe.
+pub fn measure(
+    path: &Path,
+    read: &ReadArgs,
+    recipes: &[Recipe],
+    count_words: bool,
+    resources: &Resources,
+    console: &Console,
+) -> specnorm::Result<Vec<Space>> {
+    let (input, zero_rows) = read.open(path, console)?.count_zero_rows();
+    let spaces =
+        stats::measure(&display::path(path), input.batches, recipes, count_words, resources)?;
+    if recipes.iter().any(|recipe| recipe.pipeline.moves_origin()) {
+        zero_rows.note_moved(console);
+    }
+    Ok(spaces)
 }
 
 /// For people, the many columns are split over two tables.

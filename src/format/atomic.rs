@@ -1,17 +1,21 @@
-//! Output that appears whole or not at all.
+//! A file that appears whole or not at all.
 
 use std::{
-    fs::{self, File, OpenOptions, Permissions},
-    io::{self, Seek, Write},
-    os::{fd::AsFd, unix::fs::PermissionsExt},
+    fs::{self, File, Metadata, OpenOptions, Permissions},
+    io::{self, IsTerminal, Seek, Write},
+    os::{
+        fd::AsFd,
+        unix::fs::{MetadataExt, PermissionsExt, fchown},
+    },
     path::{Path, PathBuf},
     sync::Mutex,
 };
 
-use crate::{Error, Result, display, parallel::lock};
+use super::paths::{folder_of, follow_links};
+use crate::{Error, Result, display, parallel::lock, sys};
 
-/// The temporary files that are yet to be renamed.
-static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+/// The temporary files that have a name. Whoever holds the lock cannot be interrupted.
+pub(super) static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 /// Removes every unfinished output, and runs `exit` while no other can start or finish.
 /// For a program that has caught a signal.
@@ -23,28 +27,70 @@ pub fn abandon_unfinished_files(exit: impl FnOnce()) {
     exit();
 }
 
-/// A file that is written under a temporary name and renamed when committed. Dropped before
-/// that, it leaves nothing. Standard output, devices and pipes are written directly.
+/// A file that takes its name when it is committed. Dropped before that, it leaves nothing.
+/// Standard output, devices and pipes are written directly.
 #[derive(Debug)]
 pub struct AtomicFile {
     name: String,
     file: File,
-    rename: Option<Rename>,
+    /// `None` if the file is written directly.
+    target: Option<PathBuf>,
+    /// Set only where the system has no unnamed files.
+    temporary: Option<Temporary>,
+    replaces: bool,
 }
 
-#[derive(Debug)]
-struct Rename {
-    from: PathBuf,
-    to: PathBuf,
-    replaces: bool,
+/// A complete, closed file that waits for its name.
+pub(super) struct Sealed {
+    pub name: String,
+    pub temporary: Temporary,
+    pub target: PathBuf,
 }
 
 impl AtomicFile {
     /// Starts a file, which also proves that it can be written.
     pub fn create(path: &Path) -> Result<Self> {
         let name = if path == "-" { "standard output".into() } else { display::path(path) };
-        let (file, rename) = start(path).map_err(Error::io(&name))?;
-        Ok(Self { name, file, rename })
+        Self::start(path, name.clone()).map_err(Error::io(name))
+    }
+
+    fn start(path: &Path, name: String) -> io::Result<Self> {
+        if path == "-" {
+            return Ok(Self::direct(name, io::stdout().as_fd().try_clone_to_owned()?.into()));
+        }
+        let absolute = std::path::absolute(path)?;
+        let is_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"]
+            .iter()
+            .any(|name| absolute.starts_with(name));
+        let old = match OpenOptions::new().append(true).open(path) {
+            Ok(file) if is_descriptor || !file.metadata()?.is_file() => {
+                return Ok(Self::direct(name, file));
+            }
+            Ok(file) => Some(file.metadata()?),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            Err(error) => return Err(error),
+        };
+        // A symbolic link stays, and the file behind it is replaced.
+        let target = follow_links(&absolute);
+        let folder = folder_of(&target);
+        if !folder.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+            return Err(io::Error::new(io::ErrorKind::NotFound, "its folder does not exist"));
+        }
+        let (file, temporary) = match sys::unnamed_file(folder) {
+            Some(file) => (file, None),
+            None => {
+                let (file, temporary) = Temporary::make(folder, |path| File::create_new(path))?;
+                (file, Some(temporary))
+            }
+        };
+        if let Some(old) = &old {
+            inherit(&file, old)?;
+        }
+        Ok(Self { name, file, target: Some(target), temporary, replaces: old.is_some() })
+    }
+
+    fn direct(name: String, file: File) -> Self {
+        Self { name, file, target: None, temporary: None, replaces: false }
     }
 
     /// Appends bytes.
@@ -57,35 +103,41 @@ impl AtomicFile {
         self.write(bytes).map(|()| self)
     }
 
-    /// Gives the file its name.
-    pub fn commit(self) -> Result<()> {
-        Self::commit_all(vec![self], &[])
+    /// Refuses a terminal, which would take some of the bytes for commands.
+    pub fn for_binary(self) -> Result<Self> {
+        if self.is_terminal() {
+            let cause = "this is a terminal, and the output is binary\n  name a file, or pipe it";
+            return Err(Error::content(&self.name, cause));
+        }
+        Ok(self)
     }
 
-    /// Gives several files their names and removes `stale` ones, with no signal in between.
-    pub(super) fn commit_all(mut files: Vec<Self>, stale: &[PathBuf]) -> Result<()> {
-        let mut unfinished = lock(&UNFINISHED);
-        for file in &mut files {
-            if let Some(Rename { from, to, .. }) = &file.rename {
-                fs::rename(from, to).map_err(Error::io(&file.name))?;
-                unfinished.retain(|path| path != from);
-            }
-            file.rename = None;
+    pub(super) fn is_terminal(&self) -> bool {
+        self.file.is_terminal()
+    }
+
+    /// Does everything that can fail for want of space, while the old file is still whole.
+    pub(super) fn seal(self) -> Result<Option<Sealed>> {
+        let Self { name, file, target, temporary, replaces } = self;
+        let Some(target) = target else { return Ok(None) };
+        if replaces {
+            file.sync_all().map_err(Error::io(&name))?;
         }
-        stale.iter().try_for_each(|path| match fs::remove_file(path) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                Err(Error::io(display::path(path))(error))
+        let temporary = match temporary {
+            Some(temporary) => temporary,
+            None => {
+                let link = |path: &Path| sys::give_name(&file, path);
+                Temporary::make(folder_of(&target), link).map_err(Error::io(&name))?.1
             }
-            _ => Ok(()),
-        })
+        };
+        sys::close(file).map_err(Error::io(&name))?;
+        Ok(Some(Sealed { name, temporary, target }))
     }
 
     /// Claims disk space for the next `size` bytes, which makes ext4 take them a fifth faster.
-    /// A file that replaces another goes without: ext4 would then not flush it before the rename,
-    /// and a power cut could lose both.
     pub(super) fn reserve(&mut self, size: usize) {
         #[cfg(target_os = "linux")]
-        if self.rename.as_ref().is_some_and(|rename| !rename.replaces)
+        if self.target.is_some()
             && let Ok(end) = self.file.stream_position()
         {
             // Only a hint: a full disk shows in the write.
@@ -104,7 +156,7 @@ impl AtomicFile {
 
     /// The folder that the file will be in, or `None` if it is written directly.
     pub(super) fn folder(&self) -> Option<&Path> {
-        self.rename.as_ref()?.from.parent()
+        self.target.as_deref().map(folder_of)
     }
 
     pub(super) fn copy_from(&mut self, source: &mut File) -> Result<()> {
@@ -112,47 +164,34 @@ impl AtomicFile {
     }
 }
 
-impl Drop for AtomicFile {
-    fn drop(&mut self) {
-        if let Some(Rename { from, .. }) = &self.rename {
-            let _ = fs::remove_file(from);
-            lock(&UNFINISHED).retain(|path| path != from);
-        }
+/// Gives a new file the old one's permissions and, as far as this user may, its group and owner.
+fn inherit(file: &File, old: &Metadata) -> io::Result<()> {
+    let _ = fchown(file, None, Some(old.gid()));
+    let _ = fchown(file, Some(old.uid()), None);
+    file.set_permissions(Permissions::from_mode(old.mode()))
+}
+
+/// A hidden name, whose file is removed on drop or on a signal.
+#[derive(Debug)]
+pub(super) struct Temporary(pub PathBuf);
+
+impl Temporary {
+    /// Calls `create` on new names in `folder` until it finds one free.
+    pub fn make<T>(
+        folder: &Path,
+        create: impl FnMut(&Path) -> io::Result<T>,
+    ) -> io::Result<(T, Self)> {
+        let mut unfinished = lock(&UNFINISHED);
+        let mut builder = tempfile::Builder::new();
+        let (made, path) = builder.prefix(".specnorm-").make_in(folder, create)?.keep()?;
+        unfinished.push(path.clone());
+        Ok((made, Self(path)))
     }
 }
 
-fn start(path: &Path) -> io::Result<(File, Option<Rename>)> {
-    if path == "-" {
-        return Ok((io::stdout().as_fd().try_clone_to_owned()?.into(), None));
+impl Drop for Temporary {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.0);
+        lock(&UNFINISHED).retain(|path| *path != self.0);
     }
-    let mut permissions = None;
-    let mut target = std::path::absolute(path)?;
-    match OpenOptions::new().append(true).open(path) {
-        Ok(existing) => {
-            let metadata = existing.metadata()?;
-            let is_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"]
-                .map(|name| target.starts_with(name));
-            if !metadata.is_file() || is_descriptor.contains(&true) {
-                return Ok((existing, None));
-            }
-            // A symbolic link stays, and the file behind it is replaced.
-            (target, permissions) = (path.canonicalize()?, Some(metadata.permissions()));
-        }
-        Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
-        Err(_) => {}
-    }
-    let names_a_folder = path.as_os_str().as_encoded_bytes().ends_with(b"/");
-    let Some(folder) = target.parent().filter(|folder| folder.is_dir() && !names_a_folder) else {
-        return Err(io::Error::new(io::ErrorKind::NotFound, "its folder does not exist"));
-    };
-    let mut unfinished = lock(&UNFINISHED);
-    let mut builder = tempfile::Builder::new();
-    builder.prefix(".specnorm-").suffix(".tmp").permissions(Permissions::from_mode(0o666));
-    let temporary = builder.tempfile_in(folder)?;
-    if let Some(permissions) = permissions.clone() {
-        temporary.as_file().set_permissions(permissions)?;
-    }
-    let (file, from) = temporary.keep()?;
-    unfinished.push(from.clone());
-    Ok((file, Some(Rename { from, to: target, replaces: permissions.is_some() })))
 }

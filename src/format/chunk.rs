@@ -17,6 +17,8 @@ pub(super) struct Opened {
     pub next_chunk: NextChunk,
     /// The same chunks once more, where reading them again costs no more than keeping them.
     pub spare_chunks: Option<NextChunk>,
+    /// What else the file holds, in words.
+    pub unread: Option<String>,
 }
 
 /// Cuts off up to so many rows. A chunk of none is the end.

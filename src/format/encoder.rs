@@ -7,12 +7,16 @@ use ndarray::Array2;
 use super::{
     Format, ReadOptions,
     cells::{self, LabelWriter},
-    matrix, npy, recognize, safetensors, sidecar,
+    formula, matrix, npy, recognize, safetensors, sidecar,
     source::Source,
     table, text, word2vec,
     write_number::NumberWriter,
 };
-use crate::{Embeddings, Shape, Silent, Vocab, display::quote, linalg::rows::flat};
+use crate::{
+    Embeddings, Shape, Silent, Vocab,
+    display::{counted, escape, quote},
+    linalg::rows::flat,
+};
 
 /// Longer words would break the limit on lines.
 const MAX_WORD: usize = 1 << 20;
@@ -21,6 +25,8 @@ const MAX_WORD: usize = 1 << 20;
 pub(super) struct Encoder {
     pub format: Format,
     pub precision: Option<usize>,
+    pub escapes_formulas: bool,
+    pub for_terminal: bool,
 }
 
 /// A piece of a file. A matrix is written from where it lies, without a copy.
@@ -84,6 +90,10 @@ impl Encoder {
                     word2vec::write_row(word, row, &mut out);
                     continue;
                 }
+                Some(word) if self.for_terminal => out.extend_from_slice(escape(word).as_bytes()),
+                Some(word) if self.escapes_formulas && formula::needs_escape(word) => {
+                    labels.write(&[b"'", word].concat(), &mut out);
+                }
                 Some(word) if self.needs_words() => out.extend_from_slice(word),
                 Some(word) => labels.write(word, &mut out),
                 None => {}
@@ -98,6 +108,29 @@ impl Encoder {
             self.check_start(batch, &out)?;
         }
         Ok(out)
+    }
+
+    /// How many words [`Self::remark`] is about.
+    pub fn notable_words(self, batch: &Embeddings) -> usize {
+        let is_notable = |word: &&[u8]| match self.format {
+            Format::Vec | Format::Glove => word.contains(&b' ') || word.contains(&b'\t'),
+            _ => self.escapes_formulas && formula::needs_escape(word),
+        };
+        batch.words().into_iter().flat_map(Vocab::iter).filter(is_notable).count()
+    }
+
+    pub fn remark(self, count: usize) -> String {
+        if self.escapes_formulas {
+            let labels = counted(count, "label");
+            format!(
+                "{labels} got a leading apostrophe, so that no spreadsheet runs a formula; --raw-labels turns this off"
+            )
+        } else {
+            let words = counted(count, "word");
+            format!(
+                "{words} with a space; fastText and gensim misread such a file, so give them one without"
+            )
+        }
     }
 
     pub fn sidecar_lines(self, batch: &Embeddings, first_row: usize) -> Result<Vec<u8>, String> {

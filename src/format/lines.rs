@@ -66,6 +66,7 @@ impl LineReader {
             Lines { bytes, ranges: Vec::new(), numbers: Vec::new(), ending: Ending::Newline };
         let (mut start, mut searched) = (0, 0);
         let mut record = Record::default();
+        let mut is_paused = false;
         while lines.ranges.len() < wanted && start < MAX_CHUNK {
             let found = memchr::memchr(b'\n', &lines.bytes[searched..]).map(|at| searched + at);
             let end = found.unwrap_or(lines.bytes.len());
@@ -87,7 +88,7 @@ impl LineReader {
                 }
                 self.next_number += 1 + std::mem::take(&mut record).breaks;
                 start = searched;
-            } else if self.at_end {
+            } else if self.at_end || (is_paused && !lines.ranges.is_empty()) {
                 break;
             } else {
                 // Forget skipped lines, so that endless blank ones take no memory.
@@ -97,9 +98,13 @@ impl LineReader {
                 let size = lines.bytes.len();
                 let count = self.last_size.saturating_sub(size + step).max(step).max(size / 16);
                 lines.bytes.resize(size + count, 0);
-                let got = self.source.fill(&mut lines.bytes[size..])?;
+                let has_rows = !lines.ranges.is_empty() && start == size;
+                let may_stop = |new: &[u8]| new.last().map_or(has_rows, |&last| last == b'\n');
+                let got;
+                (got, is_paused) =
+                    self.source.fill_until_pause(&mut lines.bytes[size..], may_stop)?;
                 lines.bytes.truncate(size + got);
-                self.at_end = got < count;
+                self.at_end = got < count && !is_paused;
             }
         }
         self.carry.extend_from_slice(&lines.bytes[start..]);

@@ -177,7 +177,15 @@ impl Matrix {
 
     fn opened(self, next_chunk: NextChunk) -> Opened {
         let Self { format, rows, dim, .. } = self;
-        Opened { format, rows: Some(rows), dim, has_words: false, next_chunk, spare_chunks: None }
+        Opened {
+            format,
+            rows: Some(rows),
+            dim,
+            has_words: false,
+            next_chunk,
+            spare_chunks: None,
+            unread: None,
+        }
     }
 }
 

@@ -7,14 +7,19 @@ mod archive;
 mod atomic;
 mod cells;
 mod chunk;
+mod commit;
 mod detect;
 mod dictionary;
 mod encoder;
+mod formula;
+mod guard;
 mod layout;
 mod lines;
 mod matrix;
 mod npy;
 mod parse_number;
+mod paths;
+mod pipe;
 mod plain_file;
 mod reader;
 mod recognize;
@@ -33,12 +38,14 @@ mod writer;
 use std::{fmt, path::Path, str::FromStr};
 
 pub use atomic::{AtomicFile, abandon_unfinished_files};
+pub use commit::Written;
 pub use dictionary::{read_dictionary, read_similarity_set, read_words};
-pub use reader::{Input, open};
+pub use guard::Guard;
+pub use reader::{Input, ZeroRows, open};
 pub use recognize::ReadOptions;
 pub use sidecar::sidecar_path;
 pub use transform::{read_transform, transform_bytes};
-pub use writer::{Output, WriteOptions, Written};
+pub use writer::{Output, WriteOptions};
 
 use crate::{Embeddings, Error, Result, Silent};
 

@@ -2,25 +2,27 @@
 
 use std::{
     num::NonZeroUsize,
-    path::Path,
+    path::{Path, PathBuf},
     sync::{
         Arc, Mutex,
-        atomic::{AtomicBool, Ordering},
+        atomic::{AtomicBool, AtomicUsize, Ordering},
     },
 };
 
 use super::{
     Format,
     chunk::{Decoded, Fault, NextChunk, Opened},
+    commit::hold_commits,
+    formula,
     recognize::{self, ReadOptions},
     repair::Repairs,
-    sidecar::{Sidecar, sidecar_path},
+    sidecar::{self, Sidecar},
     source::Source,
 };
 use crate::{
     Batches, Embeddings, Error, MAX_DIM, Progress, Result, Shape,
     batches::{BATCH_ROWS, Job},
-    display::{counted, quote, thousands},
+    display::{self, counted, quote, thousands},
     parallel::lock,
 };
 
@@ -32,6 +34,45 @@ pub struct Input<'a> {
     pub format: Format,
     /// Its rows.
     pub batches: Batches<'a>,
+    pub(super) path: PathBuf,
+    /// The word list of a bare matrix.
+    pub(super) words_path: Option<PathBuf>,
+    /// What else the file holds, in words.
+    pub(super) unread: Option<String>,
+}
+
+impl<'a> Input<'a> {
+    /// Starts to count the rows that are all zero, as they are read.
+    pub fn count_zero_rows(self) -> (Self, ZeroRows) {
+        let count = Arc::<AtomicUsize>::default();
+        let zero_rows = ZeroRows { name: display::path(&self.path), count: Arc::clone(&count) };
+        let batches = self.batches.inspect(move |batch| {
+            count.fetch_add(batch.zero_rows(), Ordering::Relaxed);
+        });
+        (Self { batches, ..self }, zero_rows)
+    }
+}
+
+/// The zero rows of a file. They mostly stand for missing vectors, which centring disguises.
+#[derive(Debug)]
+pub struct ZeroRows {
+    name: String,
+    count: Arc<AtomicUsize>,
+}
+
+impl ZeroRows {
+    /// How many have been read so far.
+    pub fn count(&self) -> usize {
+        self.count.load(Ordering::Relaxed)
+    }
+
+    /// Says that centring has moved them, if there are any.
+    pub fn note_moved(&self, progress: &dyn Progress) {
+        if self.count() > 0 {
+            let rows = counted(self.count(), "zero row");
+            progress.note(&format!("{}: {rows} moved by centring, and no longer zero", self.name));
+        }
+    }
 }
 
 /// Opens a file and reads its header. The rows are read as the stream is consumed.
@@ -40,15 +81,17 @@ pub fn open<'a>(
     options: &ReadOptions,
     progress: &'a dyn Progress,
 ) -> Result<Input<'a>> {
-    let source = Source::open(path)?;
+    let _no_commits = path.is_file().then(|| hold_commits(path));
+    let source = if options.is_live { Source::live(path)? } else { Source::open(path)? };
     let (name, cut) = (source.name.clone(), source.cut_flag());
     let opened = recognize::open(source, options, progress)?;
     check_limits(&opened).map_err(|cause| Error::content(&name, cause))?;
 
-    let Opened { format, rows, dim, has_words, next_chunk, spare_chunks } = opened;
-    let beside = Some(sidecar_path(path))
-        .filter(|beside| format.has_sidecar() && path != "-" && beside.exists());
-    let words_path = options.vocab.as_ref().or(beside.as_ref());
+    let Opened { format, rows, dim, has_words, next_chunk, spare_chunks, unread } = opened;
+    let words_path = match &options.vocab {
+        None if format.has_sidecar() && path != "-" => sidecar::find(path, progress)?,
+        given => given.clone(),
+    };
     if has_words && words_path.is_some() {
         return Err(Error::content(name, "--vocab is for a bare matrix, but this file has words"));
     }
@@ -62,16 +105,27 @@ pub fn open<'a>(
         has_words: has_words || words_path.is_some(),
     };
     let repairs = options.repair.then(Mutex::default);
-    let file = Arc::new(File { name, format, rows, dim, repairs, progress });
+    let file = Arc::new(File {
+        name,
+        format,
+        rows,
+        dim,
+        repairs,
+        progress,
+        may_be_empty: options.may_be_empty,
+        unescapes: matches!(format, Format::Csv | Format::Tsv) && has_words && !options.raw_labels,
+    });
     let stream = |next_chunk| {
-        let sidecar = words_path.map(|path| Sidecar::open(path)).transpose()?;
+        let sidecar = words_path.as_deref().map(Sidecar::open).transpose()?;
         let (file, cut) = (Some(Arc::clone(&file)), Arc::clone(&cut));
         Ok(Batches::new(shape, Reader { file, next_chunk, sidecar, cut, limit, rows_read: 0 }))
     };
     // Repairs must be reported only once, and a pipe gives its words only once.
-    let can_repeat = !options.repair && words_path.is_none_or(|path| path != "-" && path.is_file());
+    let can_repeat =
+        !options.repair && words_path.as_ref().is_none_or(|path| path != "-" && path.is_file());
     let spare = spare_chunks.filter(|_| can_repeat).map(stream).transpose()?;
-    Ok(Input { format, batches: stream(next_chunk)?.with_spare(spare) })
+    let batches = stream(next_chunk)?.with_spare(spare);
+    Ok(Input { format, batches, path: path.into(), words_path, unread })
 }
 
 fn check_limits(opened: &Opened) -> Result<(), String> {
@@ -150,6 +204,7 @@ impl<'a> Reader<'a> {
                     cause + "\n  the download may be incomplete",
                 ));
             }
+            Some(0) if found == 0 && file.may_be_empty => return Ok(()),
             _ if found == 0 => {
                 return Err(Error::content(&file.name, "there is only a header, and no rows"));
             }
@@ -185,10 +240,15 @@ struct File<'a> {
     dim: usize,
     repairs: Option<Mutex<Repairs>>,
     progress: &'a dyn Progress,
+    may_be_empty: bool,
+    unescapes: bool,
 }
 
 impl File<'_> {
-    fn accept(&self, decoded: Decoded, first_row: usize) -> Result<Embeddings> {
+    fn accept(&self, mut decoded: Decoded, first_row: usize) -> Result<Embeddings> {
+        if let Some(words) = decoded.words.as_mut().filter(|_| self.unescapes) {
+            *words = words.iter().map(formula::unescape).collect();
+        }
         match (&self.repairs, decoded.faults.first()) {
             (Some(repairs), _) => Ok(lock(repairs).salvage(decoded, self.dim)),
             (None, Some((row, fault))) => Err(self.explain(&decoded, *row, first_row + row, fault)),

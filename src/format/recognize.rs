@@ -32,6 +32,12 @@ pub struct ReadOptions {
     pub header: Option<bool>,
     /// Whether a table's first column holds labels.
     pub labels: Option<bool>,
+    /// Keep the apostrophe before a CSV or TSV label that would be a formula without it.
+    pub raw_labels: bool,
+    /// Accept a file whose header says 0 rows and that has none, as shards may.
+    pub may_be_empty: bool,
+    /// Hand on the lines of a pipe whenever it pauses, and do not wait for a full batch.
+    pub is_live: bool,
 }
 
 pub(super) fn open(

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     Result,
-    display::{escape, quote},
+    display::{counted, escape, quote},
 };
 
 /// The format's own limit.
@@ -51,7 +51,9 @@ pub(super) fn open(mut source: Source, wanted: Option<&str>) -> Result<Opened> {
     let (rows, dim) = (info.shape[0], info.shape[1]);
     let matrix =
         Matrix { format: Format::Safetensors, rows, dim, element, big_endian: false, start };
-    Ok(matrix.open_row_major(source, true))
+    let others = metadata.tensors().len() - 1;
+    let unread = (others > 0).then(|| counted(others, "other tensor"));
+    Ok(Opened { unread, ..matrix.open_row_major(source, true) })
 }
 
 /// The header, and where the values start.

@@ -1,16 +1,67 @@
 //! The words of a bare matrix, one a line, in a file of their own.
 
-use std::path::{Path, PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use super::{
     lines::{Framing, LineReader},
+    paths::{Identity, follow_links},
     source::Source,
 };
-use crate::{Error, Result, Vocab, batches::BATCH_ROWS, display::counted};
+use crate::{
+    Error, Progress, Result, Vocab,
+    batches::BATCH_ROWS,
+    display::{self, counted},
+};
 
-/// Where a matrix's words are: `x.npy.vocab` for `x.npy`.
+/// Where a matrix's words are: `x.npy.vocab` for `x.npy`, or for a symbolic link to it.
 pub fn sidecar_path(matrix: &Path) -> PathBuf {
-    matrix.with_added_extension("vocab")
+    follow_links(matrix).with_added_extension("vocab")
+}
+
+/// [`sidecar_path`], and then the place beside a link. Caches that link to files named by their
+/// hash keep the words there.
+pub(super) fn sidecar_places(matrix: &Path) -> Vec<PathBuf> {
+    let mut places = vec![sidecar_path(matrix), matrix.with_added_extension("vocab")];
+    places.dedup_by_key(|place| Identity::of(place));
+    places
+}
+
+/// The word list that belongs to a matrix, if there is one.
+pub(super) fn find(matrix: &Path, progress: &dyn Progress) -> Result<Option<PathBuf>> {
+    let name = display::path(matrix);
+    let mut places = sidecar_places(matrix);
+    places.retain(|place| place.exists());
+    if let [first, second] = &places[..]
+        && fs::read(first).ok() != fs::read(second).ok()
+    {
+        let (first, second) = (display::path(first), display::path(second));
+        let cause = format!("{first} and {second} list different words\n  choose one with --vocab");
+        return Err(Error::content(name, cause));
+    }
+    if places.is_empty()
+        && let Some(orphan) = orphan(matrix)
+    {
+        let orphan = display::path(&orphan);
+        progress.note(&format!(
+            "{name}: it is read without words; if {orphan} lists them, pass --vocab {orphan}"
+        ));
+    }
+    Ok(places.into_iter().next())
+}
+
+/// A word list that compressing or unpacking the matrix would have left under its old name.
+fn orphan(matrix: &Path) -> Option<PathBuf> {
+    const COMPRESSED: [&str; 3] = ["gz", "zst", "zip"];
+    let old_names = match matrix.extension() {
+        Some(last) if COMPRESSED.iter().any(|known| last == *known) => {
+            vec![matrix.with_extension("")]
+        }
+        _ => COMPRESSED.iter().map(|last| matrix.with_added_extension(last)).collect(),
+    };
+    old_names.iter().map(|name| sidecar_path(name)).find(|words| words.exists())
 }
 
 /// Whether a word survives as a line.

@@ -1,7 +1,7 @@
 //! The bytes of an input: opened, decompressed, and able to show what comes next.
 
 use std::{
-    fs::File,
+    fs::{File, Metadata},
     io::{self, BufReader, Read, Seek},
     os::fd::AsFd,
     path::Path,
@@ -11,7 +11,11 @@ use std::{
     },
 };
 
-use super::{archive, plain_file::PlainFile};
+use super::{
+    archive,
+    pipe::{LivePipe, ends_with_row},
+    plain_file::PlainFile,
+};
 use crate::{Error, Result, display};
 
 const BUFFER: usize = 128 << 10;
@@ -28,21 +32,14 @@ pub(super) struct Source {
     plain: Option<Arc<PlainFile>>,
     /// Whether a compressed stream ended early. It then reads as if it had ended there.
     cut: Arc<AtomicBool>,
+    /// The flag of a [`LivePipe`], while its pauses matter.
+    impatient: Option<Arc<AtomicBool>>,
 }
 
 impl Source {
     /// Opens a file as it is.
     pub fn raw(path: &Path) -> Result<Self> {
-        let (name, file) = if path == "-" {
-            ("standard input".into(), io::stdin().as_fd().try_clone_to_owned().map(File::from))
-        } else {
-            (display::path(path), File::open(path))
-        };
-        let mut file = file.map_err(Error::io(&name))?;
-        let metadata = file.metadata().map_err(Error::io(&name))?;
-        if metadata.is_dir() {
-            return Err(Error::content(name, "this is a folder; name a file in it"));
-        }
+        let (name, mut file, metadata) = open_file(path)?;
         let is_plain = metadata.is_file() && file.stream_position().is_ok_and(|at| at == 0);
         let plain = is_plain.then(|| file.try_clone()).transpose().map_err(Error::io(&name))?;
         let plain = plain.map(|file| Arc::new(PlainFile { name: name.clone(), file, metadata }));
@@ -77,13 +74,27 @@ impl Source {
 
     pub fn new(name: String, stream: impl Read + Send + 'static) -> Self {
         let (stream, cut) = (Box::new(stream), Arc::default());
-        Self { name, stream, ahead: Vec::new(), consumed: 0, plain: None, cut }
+        Self { name, stream, ahead: Vec::new(), consumed: 0, plain: None, cut, impatient: None }
     }
 
     /// Strips a byte-order mark and turns UTF-16 into UTF-8. Other bytes pass through.
     pub fn into_text(self) -> Result<Self> {
         let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
-        self.wrap(|inner| Ok(decoder.utf8_passthru(true).strip_bom(true).build(inner)))
+        let impatient = self.impatient.clone();
+        let text =
+            self.wrap(|inner| Ok(decoder.utf8_passthru(true).strip_bom(true).build(inner)))?;
+        Ok(Self { impatient, ..text })
+    }
+
+    /// Opens a file as [`Self::open`] does, but heeds the pauses of an uncompressed pipe.
+    pub fn live(path: &Path) -> Result<Self> {
+        let (name, file, metadata) = open_file(path)?;
+        if metadata.is_file() {
+            return Self::open(path);
+        }
+        let impatient = Arc::default();
+        let pipe = LivePipe { file, impatient: Arc::clone(&impatient) };
+        Self { impatient: Some(impatient), ..Self::new(name, pipe) }.unpacked()
     }
 
     fn wrap<R: Read + Send + 'static>(
@@ -95,11 +106,18 @@ impl Source {
         Ok(Self { cut, ..Self::new(name, stream) })
     }
 
-    /// At least the next `count` bytes, or all that are left, without consuming them.
+    /// At least the next `count` bytes, without consuming them. Fewer if the stream ends, or if a
+    /// live pipe pauses after a row.
     pub fn peek(&mut self, count: usize) -> Result<&[u8]> {
         if self.ahead.len() - self.consumed < count {
             let mut ahead = Vec::new();
-            self.append_to(&mut ahead, count)?;
+            if self.impatient.is_some() {
+                ahead.resize(count, 0);
+                let (filled, _) = self.fill_until_pause(&mut ahead, ends_with_row)?;
+                ahead.truncate(filled);
+            } else {
+                self.append_to(&mut ahead, count)?;
+            }
             (self.ahead, self.consumed) = (ahead, 0);
         }
         Ok(&self.ahead[self.consumed..])
@@ -113,16 +131,34 @@ impl Source {
 
     /// Fills `buffer` unless the stream ends first, and returns how many bytes it got.
     pub fn fill(&mut self, buffer: &mut [u8]) -> Result<usize> {
+        Ok(self.fill_until_pause(buffer, |_| false)?.0)
+    }
+
+    /// The same, but it also stops, and says so, if a live pipe pauses where `may_stop` allows.
+    pub fn fill_until_pause(
+        &mut self,
+        buffer: &mut [u8],
+        may_stop: impl Fn(&[u8]) -> bool,
+    ) -> Result<(usize, bool)> {
         let mut filled = 0;
         while filled < buffer.len() {
-            match self.read(&mut buffer[filled..]) {
+            let impatient = self.impatient.clone().filter(|_| may_stop(&buffer[..filled]));
+            let set =
+                |value| impatient.iter().for_each(|flag| flag.store(value, Ordering::Relaxed));
+            set(true);
+            let outcome = self.read(&mut buffer[filled..]);
+            set(false);
+            match outcome {
                 Ok(0) => break,
                 Ok(count) => filled += count,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock && impatient.is_some() => {
+                    return Ok((filled, true));
+                }
                 Err(error) => return Err(Error::io(&self.name)(error)),
             }
         }
-        Ok(filled)
+        Ok((filled, false))
     }
 
     /// Moves ahead, without reading if the file allows it. Returns how far it got.
@@ -165,6 +201,20 @@ impl Source {
     pub fn error(&self, cause: impl std::fmt::Display) -> Error {
         Error::content(&self.name, cause)
     }
+}
+
+fn open_file(path: &Path) -> Result<(String, File, Metadata)> {
+    let (name, file) = if path == "-" {
+        ("standard input".into(), io::stdin().as_fd().try_clone_to_owned().map(File::from))
+    } else {
+        (display::path(path), File::open(path))
+    };
+    let file = file.map_err(Error::io(&name))?;
+    let metadata = file.metadata().map_err(Error::io(&name))?;
+    if metadata.is_dir() {
+        return Err(Error::content(name, "this is a folder; name a file in it"));
+    }
+    Ok((name, file, metadata))
 }
 
 impl Read for Source {

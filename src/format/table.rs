@@ -41,7 +41,7 @@ pub(super) fn open(
         b'\t' => Format::Tsv,
         _ => Format::Csv,
     };
-    Ok(Opened { format, rows: None, dim, has_words, next_chunk, spare_chunks: None })
+    Ok(Opened { format, rows: None, dim, has_words, next_chunk, spare_chunks: None, unread: None })
 }
 
 struct Parser {

@@ -80,7 +80,15 @@ fn open(
         LineReader::new(source, Framing { blank: Some(b' '), quoted_breaks: None }, first_number);
     let parser = Parser { point, has_words };
     let next_chunk = Box::new(move |rows| reader.next_chunk(rows, dim, move || parser));
-    Ok(Opened { format: Format::Glove, rows: None, dim, has_words, next_chunk, spare_chunks: None })
+    Ok(Opened {
+        format: Format::Glove,
+        rows: None,
+        dim,
+        has_words,
+        next_chunk,
+        spare_chunks: None,
+        unread: None,
+    })
 }
 
 #[derive(Clone, Copy)]

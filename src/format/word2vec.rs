@@ -32,6 +32,7 @@ pub(super) fn open(
         has_words: true,
         next_chunk,
         spare_chunks: None,
+        unread: None,
     })
 }
 

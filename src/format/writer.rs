@@ -7,11 +7,11 @@ use std::{
 };
 
 use super::{
-    AtomicFile, Format,
+    AtomicFile, Format, Written,
     encoder::{Body, Encoder},
-    sidecar_path,
+    sidecar::sidecar_places,
 };
-use crate::{Batches, Error, Progress, Result, error::require};
+use crate::{Batches, Error, Progress, Result, display, error::require};
 
 /// How to write a file.
 #[derive(Debug, Clone, Copy, Default)]
@@ -20,6 +20,8 @@ pub struct WriteOptions {
     pub format: Option<Format>,
     /// Decimals in text. `None`: the shortest digits that read back as the same `f32`.
     pub precision: Option<usize>,
+    /// Write CSV and TSV labels as they are, also those that a spreadsheet would run as formulas.
+    pub raw_labels: bool,
 }
 
 /// A file that is ready to be written.
@@ -28,45 +30,17 @@ pub struct Output {
     file: AtomicFile,
     encoder: Encoder,
     compression: Option<Compression>,
-    /// Where the words of a matrix go, unless the file is a pipe or a device.
-    sidecar: Option<PathBuf>,
+    /// Where the words of a matrix go, and any other place where a reader would look for them.
+    /// Empty for a pipe or a device.
+    sidecars: Vec<PathBuf>,
 }
 
-/// Files that are complete, and take their names when committed.
-#[derive(Debug, Default)]
-#[must_use = "the files vanish unless they are committed"]
-pub struct Written {
-    /// The number of rows in them.
-    pub rows: usize,
-    files: Vec<AtomicFile>,
-    stale: Vec<PathBuf>,
-}
-
-impl Written {
-    /// Adds files to be committed together with these.
-    pub fn add(&mut self, other: impl Into<Self>) {
-        let other = other.into();
-        self.rows += other.rows;
-        self.files.extend(other.files);
-        self.stale.extend(other.stale);
-    }
-
-    /// Removes an outdated file, if it exists, when these are committed.
-    pub fn remove(&mut self, stale: PathBuf) {
-        self.stale.push(stale);
-    }
-
-    /// Gives the files their names.
-    pub fn commit(self) -> Result<()> {
-        AtomicFile::commit_all(self.files, &self.stale)
-    }
-}
-
-impl From<AtomicFile> for Written {
-    fn from(file: AtomicFile) -> Self {
-        Self { files: vec![file], ..Self::default() }
-    }
-}
+/// Extensions that other programs expect their own format behind.
+const FOREIGN: [&str; 27] = [
+    "7z", "arrow", "bvecs", "bz2", "faiss", "fbin", "feather", "fvecs", "gguf", "h5", "hdf5",
+    "ivecs", "json", "jsonl", "lz4", "mat", "npz", "onnx", "parquet", "pickle", "pkl", "pt", "pth",
+    "tar", "xlsx", "xz", "zip",
+];
 
 impl Output {
     /// Checks the path and the options. `fallback` is the format for an unknown extension.
@@ -76,29 +50,43 @@ impl Output {
         let compression = match extension(path).as_str() {
             "gz" => Some(Compression::Gzip),
             "zst" | "zstd" => Some(Compression::Zstd),
-            other @ ("zip" | "bz2" | "xz" | "npz") => {
-                return Err(Error::Invalid(format!(
-                    "cannot write .{other}; end the name in .gz or .zst to compress"
-                )));
-            }
             _ => None,
         };
         let inner =
             extension(&if compression.is_some() { path.with_extension("") } else { path.into() });
         let named = Format::ALL.into_iter().find(|format| format.extension() == inner);
+        require!(
+            !FOREIGN.contains(&inner.as_str()) || options.format.is_some(),
+            "cannot write .{inner}\n  the formats are .{}, and .gz or .zst after any of them compresses it",
+            Format::ALL.map(Format::extension).join(", .")
+        );
         let format = options.format.or(named).unwrap_or(fallback);
         require!(
             format.is_text() || options.precision.is_none(),
             "--precision is for text, and the output is {format}"
         );
-        let file = AtomicFile::create(path)?;
-        let sidecar = (format.has_sidecar() && file.folder().is_some()).then(|| sidecar_path(path));
-        Ok(Self {
-            file,
-            encoder: Encoder { format, precision: options.precision },
-            compression,
-            sidecar,
-        })
+        let mut file = AtomicFile::create(path)?;
+        if !format.is_text() || compression.is_some() {
+            file = file.for_binary()?;
+        }
+        let has_sidecar = format.has_sidecar() && file.folder().is_some();
+        let sidecars = if has_sidecar { sidecar_places(path) } else { Vec::new() };
+        let encoder = Encoder {
+            format,
+            precision: options.precision,
+            escapes_formulas: matches!(format, Format::Csv | Format::Tsv) && !options.raw_labels,
+            for_terminal: file.is_terminal(),
+        };
+        Ok(Self { file, encoder, compression, sidecars })
+    }
+
+    /// Whether the rows go straight to a pipe or a device, where they cannot be taken back.
+    pub fn is_direct(&self) -> bool {
+        self.file.folder().is_none()
+    }
+
+    pub(super) fn sidecars(&self) -> &[PathBuf] {
+        &self.sidecars
     }
 
     /// The format that will be written.
@@ -110,7 +98,7 @@ impl Output {
     pub fn write(mut self, batches: Batches, progress: &dyn Progress) -> Result<Written> {
         let (shape, format) = (batches.shape(), self.encoder.format);
         let name = self.file.name().to_owned();
-        if format.has_sidecar() && shape.has_words && self.sidecar.is_none() {
+        if format.has_sidecar() && shape.has_words && self.sidecars.is_empty() {
             progress.note(&format!(
                 "{name}: the words are not written, since {format} keeps them in a second file"
             ));
@@ -119,10 +107,10 @@ impl Output {
                 .note(&format!("{name}: the input has no words, so the rows are numbered from 0"));
         }
         let mut words = self
-            .sidecar
-            .as_deref()
+            .sidecars
+            .first()
             .filter(|_| shape.has_words)
-            .map(AtomicFile::create)
+            .map(|path| AtomicFile::create(path))
             .transpose()?;
         let mut spool = None;
         if shape.rows.is_none() && self.encoder.counts_rows() {
@@ -138,6 +126,7 @@ impl Output {
             spool.is_none().then(|| header(shape.rows.unwrap_or(0))).transpose()?;
 
         let mut rows = 0;
+        let mut notable = 0;
         batches.reborrow().tracked("writing", progress).consume(
             |first_row, batch| {
                 let refused = |cause| Error::content(&name, cause);
@@ -145,12 +134,13 @@ impl Output {
                     .then(|| encoder.sidecar_lines(&batch, first_row))
                     .transpose()
                     .map_err(refused)?;
-                let count = batch.rows();
+                let count = (batch.rows(), encoder.notable_words(&batch));
                 let body = encoder.body(batch, first_row).map_err(refused)?;
                 Ok((count, lines, pack(compression, body).map_err(Error::io(&name))?))
             },
-            |(count, lines, body)| {
+            |((count, notable_here), lines, body)| {
                 rows += count;
+                notable += notable_here;
                 words.iter_mut().zip(lines).try_for_each(|(file, lines)| file.write(&lines))?;
                 waiting_header.take().map_or(Ok(()), |header| self.file.write(header.bytes()))?;
                 match &mut spool {
@@ -171,8 +161,22 @@ impl Output {
             File::rewind(&mut spool).map_err(Error::io(&name))?;
             self.file.copy_from(&mut spool)?;
         }
-        let stale = self.sidecar.filter(|_| words.is_none()).into_iter().collect();
-        Ok(Written { rows, files: words.into_iter().chain([self.file]).collect(), stale })
+        if notable > 0 {
+            progress.note(&format!("{name}: {}", encoder.remark(notable)));
+        }
+        let mut written = Written::default();
+        written.rows = rows;
+        for stale in self.sidecars.into_iter().skip(usize::from(with_words)) {
+            if stale.exists() {
+                let stale = display::path(&stale);
+                progress.note(&format!("{stale} is removed, since it lists an old matrix's words"));
+            }
+            written.remove(stale);
+        }
+        for file in words.into_iter().chain([self.file]) {
+            written.add(file);
+        }
+        Ok(written)
     }
 }
 

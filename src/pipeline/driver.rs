@@ -13,7 +13,6 @@ use crate::{
     error::require,
     moments::{BlockMoments, Detail, Moments},
     pull::Pull,
-    spectrum::ROUNDING,
     transform::{Step, apply_steps},
 };
 
@@ -69,22 +68,32 @@ impl Driver<'_> {
         let mut moments = self.moments(detail)?;
         if matches!(stage, Stage::Center | Stage::PcaRemoval { .. }) {
             self.push([center::fit(&moments)?]);
-            self.fitted.noise_gain *= (moments.energy / moments.centered_energy()).sqrt();
+            self.fitted.noise.follow(moments.energy, moments.centered_energy(), 1.0);
             moments = moments.centered();
         }
-        let rounding_level = ROUNDING * self.fitted.noise_gain * moments.energy.sqrt();
+        let noise = &mut self.fitted.noise;
         match stage {
             Stage::Center | Stage::Unit => self.known = Some((moments, detail)),
-            Stage::PcaRemoval { k } => self.push([pca_removal::fit(moments, k, rounding_level)?]),
-            Stage::SameSingularValues => self.push([ssv::fit(moments, rounding_level)?]),
-            Stage::TopSingularValues { k } => self.push(ssvz::fit(moments, k)?),
+            Stage::PcaRemoval { k } => {
+                let step = pca_removal::fit(moments, k, noise)?;
+                self.push([step]);
+            }
+            Stage::SameSingularValues => {
+                let step = ssv::fit(moments, noise)?;
+                self.push([step]);
+            }
+            Stage::TopSingularValues { k } => {
+                let steps = ssvz::fit(moments, k, noise)?;
+                self.push(steps);
+            }
             Stage::SpecNorm { beta } => {
-                let (step, capped) = specnorm::fit(moments, beta, rotate)?;
+                let (step, capped) = specnorm::fit(moments, beta, rotate, noise)?;
                 self.fitted.capped.push(capped);
                 self.push(step);
             }
             Stage::GeoMedian { tolerance } => {
-                let steps = geomedian::fit(&moments, tolerance, |point| {
+                noise.follow(moments.energy, moments.centered_energy(), 1.0);
+                let steps = geomedian::fit(&moments, tolerance, self.progress, |point| {
                     let mut pull = Pull::new(point.len());
                     self.pass(|block| Ok(Pull::of(block, point)), |part| pull.add(part))?;
                     Ok(pull)

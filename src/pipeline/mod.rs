@@ -3,6 +3,7 @@
 mod center;
 mod driver;
 mod geomedian;
+mod noise;
 mod parse;
 mod pca_removal;
 mod recipe;
@@ -17,9 +18,10 @@ mod store;
 
 use std::fmt;
 
+pub(crate) use noise::Noise;
 pub use parse::Overrides;
 pub use recipe::{DEFAULT_SEED, Fitted, Recipe};
-pub use resources::Resources;
+pub use resources::{Resources, require_memory};
 pub use stage::DEFAULT_BETA;
 use stage::Stage;
 pub(crate) use store::Store;
@@ -54,6 +56,13 @@ impl Pipeline {
     /// Whether any stage learns from the rows.
     pub fn needs_fitting(&self) -> bool {
         self.stages.iter().any(|stage| *stage != Stage::Unit)
+    }
+
+    /// Whether any stage centres, so that a zero row does not stay zero.
+    pub fn moves_origin(&self) -> bool {
+        self.stages.iter().any(|stage| {
+            matches!(stage, Stage::Center | Stage::PcaRemoval { .. } | Stage::GeoMedian { .. })
+        })
     }
 
     /// Whether fitting looks at each row only once.

@@ -12,6 +12,8 @@ use super::{DEFAULT_BETA, DEFAULT_ITERATIONS, Pipeline, Stage};
 use crate::{Error, Result, display::quote, error::require};
 
 const MAX_ITERATIONS: usize = 1_000;
+/// A lower cap would lie within the rounding noise of the input.
+const MIN_BETA: f64 = 1e-6;
 
 /// Values for the parameters that a pipeline's text leaves out.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -30,7 +32,7 @@ impl Pipeline {
 
     /// Parses pipelines with shared overrides. An override that none of them uses is an error.
     pub fn parse_all(texts: &[impl AsRef<str>], overrides: Overrides) -> Result<Vec<Self>> {
-        let mut parser = Parser { overrides, unused: overrides };
+        let mut parser = Parser { overrides, unused: overrides, is_stored: false };
         let pipelines = texts.iter().map(|text| parser.pipeline(text.as_ref()));
         let pipelines = pipelines.collect::<Result<_>>()?;
         let Overrides { beta, iterations } = parser.unused;
@@ -55,7 +57,7 @@ impl TryFrom<String> for Pipeline {
     type Error = Error;
 
     fn try_from(text: String) -> Result<Self> {
-        text.parse()
+        Parser { is_stored: true, ..Parser::default() }.pipeline(&text)
     }
 }
 
@@ -63,6 +65,8 @@ impl TryFrom<String> for Pipeline {
 struct Parser {
     overrides: Overrides,
     unused: Overrides,
+    /// A stored reference must open, whatever β it was made with.
+    is_stored: bool,
 }
 
 impl Parser {
@@ -111,7 +115,14 @@ impl Parser {
             Stage::GeoMedian { .. } => {
                 Stage::GeoMedian { tolerance: positive("tolerance", value)? }
             }
-            _ => Stage::SpecNorm { beta: positive("beta", value)? },
+            _ => {
+                let beta = positive("beta", value)?;
+                require!(
+                    beta >= MIN_BETA || self.is_stored,
+                    "beta must be at least {MIN_BETA:e}, not {beta:e}"
+                );
+                Stage::SpecNorm { beta }
+            }
         })
     }
 }

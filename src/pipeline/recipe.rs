@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, num::NonZeroUsize};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Pipeline, Resources, Store, driver, sample::Reservoir};
+use super::{Noise, Pipeline, Resources, Store, driver, sample::Reservoir};
 use crate::{Batches, Embeddings, Result, Transform, error::require, transform::Step};
 
 /// The seed of every random choice, unless another is given.
@@ -38,14 +38,13 @@ pub struct Fitted {
     pub fingerprint: u64,
     /// How many singular values each `SN` capped, in order.
     pub capped: Vec<usize>,
-    /// The factor by which centring has raised rounding noise relative to the rows.
-    pub(crate) noise_gain: f64,
+    pub(crate) noise: Noise,
 }
 
 impl Fitted {
     pub(super) fn nothing(dim: usize) -> Self {
         let transform = Transform::identity(dim);
-        Self { transform, rows: 0, fingerprint: 0, capped: Vec::new(), noise_gain: 1.0 }
+        Self { transform, rows: 0, fingerprint: 0, capped: Vec::new(), noise: Noise::FRESH }
     }
 
     /// The notes that a transform file keeps of how it came about.

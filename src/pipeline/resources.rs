@@ -2,7 +2,13 @@
 
 use std::path::PathBuf;
 
-use crate::{Progress, Result, Silent, batches::BATCH_ROWS, display, error::require, parallel};
+use crate::{
+    Progress, Result, Shape, Silent, batches::BATCH_ROWS, display, error::require, parallel,
+    sys::available_memory,
+};
+
+/// The code, its libraries and its small allocations.
+const PROGRAM_BYTES: usize = 32 << 20;
 
 /// What a job may use, and who hears of its progress.
 #[derive(Clone)]
@@ -27,7 +33,7 @@ impl Resources<'_> {
     pub(super) fn room_for_rows(&self, dim: usize) -> Result<usize> {
         // Each thread has huge pages of its own, however narrow its batches are.
         let per_thread = (7 << 20) + 40 * BATCH_ROWS * dim + 16 * dim * dim;
-        let working = (32 << 20) + 48 * dim * dim + parallel::threads() * per_thread;
+        let working = PROGRAM_BYTES + 48 * dim * dim + parallel::threads() * per_thread;
         let Some(limit) = self.max_memory else {
             return Ok((available_memory() as usize / 4 * 3).saturating_sub(working));
         };
@@ -41,10 +47,17 @@ impl Resources<'_> {
     }
 }
 
-fn available_memory() -> u64 {
-    let mut system = sysinfo::System::new();
-    system.refresh_memory();
-    let in_cgroup =
-        system.cgroup_limits().map(|limits| limits.total_memory.saturating_sub(limits.rss));
-    system.available_memory().min(in_cgroup.unwrap_or(u64::MAX))
+/// Refuses a job that holds its inputs in memory `copies` times over, if it cannot have that much.
+/// Inputs whose rows are not yet counted pass.
+pub fn require_memory(inputs: impl IntoIterator<Item = Shape>, copies: f64) -> Result<()> {
+    let values: usize = inputs.into_iter().map(|shape| shape.rows.unwrap_or(0) * shape.dim).sum();
+    let needed = (values * size_of::<f32>()) as f64 * copies + PROGRAM_BYTES as f64;
+    let available = available_memory() as f64;
+    require!(
+        needed <= available,
+        "this needs about {:.0} MB of memory, and {:.0} MB are available\n  read fewer rows with --max-vocab",
+        needed / 1e6,
+        available / 1e6
+    );
+    Ok(())
 }

@@ -1,9 +1,15 @@
 //! `SSV`: set every non-zero singular value to their root mean square.
 
+use super::Noise;
 use crate::{Result, linalg::Eigen, moments::Moments, spectrum::root_mean_square, transform::Step};
 
-pub(super) fn fit(moments: Moments, rounding_level: f64) -> Result<Step> {
-    let eta = root_mean_square(moments.energy, moments.rows, moments.mean.len());
-    let factor = |sigma: f64| if sigma > rounding_level { eta / sigma } else { 0.0 };
-    Ok(Step::linear(&Eigen::of(&moments.into_gram()?)?.map(|square| factor(square.sqrt()))))
+pub(super) fn fit(moments: Moments, noise: &mut Noise) -> Result<Step> {
+    let (energy, level) = (moments.energy, noise.level(moments.energy));
+    let eta = root_mean_square(energy, moments.rows, moments.mean.len());
+    let eigen = Eigen::of(&moments.into_gram()?)?;
+    let factor = |square: f64| if square.sqrt() > level { eta / square.sqrt() } else { 0.0 };
+    let squared_factors = eigen.values.mapv(factor).pow2();
+    let typical_factor = squared_factors.mean().unwrap_or(1.0).sqrt();
+    noise.follow(energy, squared_factors.dot(&eigen.values), typical_factor);
+    Ok(Step::linear(&eigen.map(factor)))
 }

@@ -4,6 +4,8 @@ mod align;
 mod check;
 mod damaged;
 mod formats;
+mod guard;
+mod memory;
 mod normalize;
 mod output;
 mod outside;

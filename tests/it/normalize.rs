@@ -76,7 +76,7 @@ fn the_summary_tells_what_happened_unless_quiet() {
         &summary,
         &["100 × 30", "I-C+SN+L", "SN capped 2 singular values", "1 zero row moved"],
     );
-    assert_eq!(scratch.ok("normalize in.vec -o out.vec --quiet").stderr, "");
+    assert_eq!(scratch.ok("normalize data/en.vec -o out.vec --quiet").stderr, "");
 }
 
 #[test]

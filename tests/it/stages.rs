@@ -194,3 +194,55 @@ fn centring_is_refused_where_only_noise_would_remain() {
         }
     }
 }
+
+/// Unit noise, and one direction of this deviation.
+fn dominated(deviation: f64) -> Array2<f64> {
+    let mut rows = noise(400, 8, 1);
+    rows.column_mut(0).mapv_inplace(|value| value * deviation);
+    rows.dot(&rotation(8, 2))
+}
+
+#[test]
+fn what_a_stage_leaves_of_a_removed_direction_is_not_whitened() {
+    for deviation in [100.0, 1e3, 1e4] {
+        for pipeline in ["PR+SSV", "PR+L+SSV", "PR+SN+SSV", "PR+SSV+SSV", "PR+SN(beta=1e-5)+SSV"] {
+            let values = singular_values(&normalized(pipeline, &dominated(deviation)));
+            assert!(values[6] > 0.99 * values[0], "{pipeline} at {deviation}: {values}");
+            assert!(values[7] < 1e-2 * values[0], "{pipeline} at {deviation}: {values}");
+        }
+    }
+    let flat = noise(400, 7, 1).dot(&rotation(8, 2).slice(s![..7, ..])) + 1000.0;
+    assert!(singular_values(&normalized("GeoMediaN+SSV", &flat))[7] < 1e-2);
+}
+
+#[test]
+fn a_reference_after_pr_holds_for_the_same_rows_reversed() {
+    let (scratch, rows) = (Scratch::new(), dominated(1000.0));
+    scratch.save("a.npy", &named("w", &rows));
+    let words = (0..400).rev().map(|row| format!("w{row}")).collect();
+    let reversed = rows.slice(s![..;-1, ..]).mapv(|value| value as f32);
+    scratch.save("b.npy", &specnorm::Embeddings::new(Some(words), reversed).unwrap());
+    let reference = scratch.ok("stats a.npy -p PR --json");
+    assert_eq!(reference.json()["spaces"][0]["singular_values"][7], 0.0);
+    scratch.write("ref.json", reference.stdout);
+    scratch.ok("check b.npy --reference ref.json");
+}
+
+#[test]
+fn the_lowest_beta_is_exact_and_a_lower_one_is_refused() {
+    let input = skewed(20, 30, 1);
+    let rank = |a: Array2<f64>| singular_values(&a).iter().filter(|&&value| value > 1e-2).count();
+    assert_eq!(rank(normalized("I-C+SN(beta=1e-6)+L", &input)), 19);
+    Scratch::new().refuses("normalize data/en.vec -o a.vec --beta 1e-20", &["at least 1e-6"]);
+}
+
+#[test]
+fn geomedian_says_what_it_could_not_do() {
+    let run = |pipeline: &str, rows: &[u8]| {
+        Scratch::new().pipe(&format!("normalize - -o - -q -p {pipeline}"), rows).stderr
+    };
+    assert_says(&run("GeoMediaN", b"a 1 1\nb 1 1\nc 1 1\nd 3 4\ne 0 2\n"), &["zeroed 3 rows"]);
+    let rows = b"a 1.1 0.3 2\nb -1 1.7 0\nc 0.2 -1 1\nd 3 4.1 -1\ne 0.7 2 5\n";
+    assert_says(&run("GeoMediaN(tolerance=1e-300)", rows), &["stopped short"]);
+    assert_eq!(run("GeoMediaN", rows), "");
+}

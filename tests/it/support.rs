@@ -127,6 +127,22 @@ impl Scratch {
         self.exits(0, arguments)
     }
 
+    /// The most memory that a successful run held, as last seen before its end.
+    #[track_caller]
+    pub fn peak_megabytes(&self, arguments: &str) -> f64 {
+        let mut child = self.command(arguments).arg("-q").stdout(Stdio::null()).spawn().unwrap();
+        let mut peak = 0.0;
+        while child.try_wait().unwrap().is_none() {
+            let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+            if let Some(line) = status.lines().find_map(|line| line.strip_prefix("VmHWM:")) {
+                peak = line.trim_end_matches("kB").trim().parse::<f64>().unwrap() * 1024.0 / 1e6;
+            }
+            std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+        assert!(child.wait().unwrap().success() && peak > 0.0, "{arguments}");
+        peak
+    }
+
     /// Expects exit status 2, every phrase in the message, and no new file.
     #[track_caller]
     pub fn refuses(&self, arguments: &str, phrases: &[&str]) {

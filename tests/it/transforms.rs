@@ -146,3 +146,40 @@ fn a_single_pass_keeps_no_rows() {
         assert_eq!(scratch.shell(&script).status, Some(status), "{command}");
     }
 }
+
+#[test]
+fn a_shard_is_passed_over_only_if_it_is_truly_empty() {
+    let scratch = Scratch::new();
+    scratch.write("a.vec", "2 2\na 1 2\nb 3 1\n");
+    scratch.write("empty.vec", "0 2\n");
+    scratch.write("stale.vec", "0 2\nc 5 5\n");
+    scratch.ok("fit empty.vec a.vec empty.vec -o t -p C");
+    scratch.ok("apply t a.vec empty.vec -o out");
+    scratch.refuses("fit a.vec stale.vec -o u -p C", &["stale.vec", "says 0 rows"]);
+    scratch.refuses("apply t a.vec stale.vec -o out", &["stale.vec", "says 0 rows"]);
+}
+
+#[test]
+fn resuming_redoes_empty_and_outdated_outputs() {
+    let scratch = Scratch::new();
+    scratch.write("a.vec", "2 2\na 1 2\nb 3 1\n");
+    scratch.ok("normalize a.vec -o expected.vec -p C --save-transform t");
+    for spoil in [": > out.vec", "echo old > out.vec; touch -t 200001010000 out.vec"] {
+        scratch.shell(&format!("{spoil}; specnorm apply t a.vec -o out.vec --skip-existing"));
+        assert_eq!(scratch.read("out.vec"), scratch.read("expected.vec"), "{spoil}");
+    }
+}
+
+#[test]
+fn apply_answers_each_line_of_an_open_pipe() {
+    let scratch = Scratch::new();
+    scratch.write("a.vec", "2 2\na 1 2\nb 3 1\n");
+    scratch.ok("fit a.vec -o t -p C");
+    let run = scratch.shell(
+        r#"coproc specnorm apply t - -o -
+        for line in 'x 2.5 2' 'y 0 0.5' 'z 3 3'; do
+          echo "$line" >&${COPROC[1]}; read -t 20 -r answer <&${COPROC[0]}; echo "$answer"
+        done"#,
+    );
+    assert_eq!(run.text(), "x 0.5 0.5\ny -2.0 -1.0\nz 1.0 1.5\n");
+}

@@ -1,0 +1,35 @@
+//! Limits on memory hold, or end in a quick refusal.
+#![cfg(target_os = "linux")]
+
+use crate::support::*;
+
+#[test]
+fn the_peak_stays_under_max_memory() {
+    let scratch = Scratch::new();
+    let body = floats(&noise(4000, 100, 1).mapv(|value| value as f32).into_raw_vec_and_offset().0);
+    scratch.write("in.npy", npy("<f4", "False", "(320000, 100)", &body.repeat(80)));
+    let command = "normalize in.npy -o /dev/null -p C+L+C --threads 2 --spill-dir .";
+    assert!(scratch.peak_megabytes(command) > 128.0);
+    assert!(scratch.peak_megabytes(&format!("{command} --max-memory 90M")) < 90.0);
+}
+
+#[test]
+fn spaces_that_do_not_fit_are_refused_before_they_are_loaded() {
+    let scratch = Scratch::new();
+    scratch.write("a.vec", "3000000 300\n".to_owned() + "a" + &" 0.5".repeat(300));
+    scratch.write("pairs", "a a\n");
+    for command in ["align -d pairs --test pairs", "eval bli -d pairs", "translate --all"] {
+        let run = scratch.shell(&format!("ulimit -v 2000000; specnorm {command} a.vec a.vec"));
+        assert_eq!(run.status, Some(2));
+        assert_says(&run.stderr, &["needs about", "--max-vocab"]);
+    }
+}
+
+#[test]
+fn running_out_of_memory_is_trouble_and_no_abort() {
+    let script = "ulimit -v 1000000; row=a$(printf ' 1%.0s' {1..1000})
+        yes \"$row\" | specnorm eval similarity - <(echo a a 1) --threads 1";
+    let run = Scratch::new().shell(script);
+    assert_eq!(run.status, Some(2), "{}", run.stderr);
+    assert_says(&run.stderr, &["memory"]);
+}
