@@ -33,3 +33,8 @@ def test_dot_products(specnorm, vectors, pipeline, offset, tolerance):
     error = np.abs(found @ found.T - products).max() / np.abs(products).max()
     print(f"{pipeline}: off by {error:.1e} of the largest")
     assert error <= tolerance
+
+
+def test_the_geometric_median_does_not_depend_on_scale():
+    matrix = np.random.default_rng(0).exponential(size=(200, 5))
+    assert np.abs(reference.geomedian(matrix * 1e-30) - reference.geomedian(matrix)).max() < 1e-9
