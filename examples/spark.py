@@ -1,9 +1,10 @@
 """Normalizes a column of vectors in a Spark job, Parquet in and out.
 
-    spark-submit examples/spark.py IN.parquet OUT.parquet [--column vector] [--sample 200000]
+    spark-submit examples/spark.py IN.parquet OUT.parquet [--column vector] [--sample-mb 128]
 
 The driver fits a transform on a sample. Each task then pipes its rows through `specnorm apply`,
 so the binary must be on the PATH of the driver and of every worker (`pip install` its wheel).
+It needs Spark 4, for `DataFrame.toArrow`.
 """
 
 import argparse
@@ -16,6 +17,10 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
+FLOAT_BYTES = 4
+# The sample passes through the driver's heap, 1 GB by default, in more than one copy.
+SAMPLE_MB = 128
+
 
 def specnorm(arguments: list[str], vectors: pa.ListArray) -> bytes:
     """Runs specnorm with the vectors as npy on its standard input."""
@@ -27,9 +32,14 @@ def specnorm(arguments: list[str], vectors: pa.ListArray) -> bytes:
     return subprocess.run(command, input=npy.getvalue(), stdout=subprocess.PIPE, check=True).stdout
 
 
-def fit(table: DataFrame, column: str, rows: int) -> bytes:
-    sample = table.select(column).sample(fraction=min(1.0, rows / table.count()), seed=0)
-    return specnorm(["fit"], sample.toArrow()[column].combine_chunks())
+def sample(table: DataFrame, column: str, megabytes: float) -> pa.ListArray:
+    """Random vectors that take about so much memory, whatever their length."""
+    vectors = table.select(table[column].cast("array<float>").alias(column)).dropna()
+    first = vectors.first()
+    if first is None or not first[0]:
+        raise ValueError(f"the column {column} holds no vectors")
+    fraction = megabytes * 1e6 / (table.count() * len(first[0]) * FLOAT_BYTES)
+    return vectors.sample(fraction=min(1.0, fraction), seed=0).toArrow()[column].combine_chunks()
 
 
 def normalize(table: DataFrame, column: str, transform: bytes) -> DataFrame:
@@ -53,11 +63,11 @@ def main() -> None:
     parser.add_argument("input")
     parser.add_argument("output")
     parser.add_argument("--column", default="vector", help="an array of floats in each row")
-    parser.add_argument("--sample", type=int, default=200_000, help="about how many rows to fit on")
+    parser.add_argument("--sample-mb", type=float, default=SAMPLE_MB, help="about how many MB to fit on")
     options = parser.parse_args()
 
     table = SparkSession.builder.appName("specnorm").getOrCreate().read.parquet(options.input)
-    transform = fit(table, options.column, options.sample)
+    transform = specnorm(["fit"], sample(table, options.column, options.sample_mb))
     normalize(table, options.column, transform).write.parquet(options.output)
 
 

@@ -1,6 +1,7 @@
 """examples/spark.py, in local mode, gives the single-machine result."""
 
 import os
+import runpy
 import subprocess
 import sys
 
@@ -26,3 +27,12 @@ def test_spark_matches_one_machine(specnorm, project):
     specnorm("normalize", source, "-o", "expected.npy")
     expected = np.load("expected.npy")
     assert np.abs(found @ found.T - expected @ expected.T).max() < 1e-5
+
+
+@pytest.mark.parametrize("dim", [50, 1000])
+def test_the_sample_is_sized_in_bytes(project, tmp_path, monkeypatch, dim):
+    monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+    example = runpy.run_path(str(project / "examples/spark.py"))
+    parquet.write_table(pa.table({"vector": list(np.ones((2_000_000 // dim, dim)))}), tmp_path / "in.parquet")
+    table = example["SparkSession"].builder.getOrCreate().read.parquet(str(tmp_path / "in.parquet"))
+    assert example["sample"](table, "vector", megabytes=2).flatten().nbytes == pytest.approx(2e6, rel=0.2)
