@@ -15,8 +15,17 @@ demo: build
 	$(SPECNORM) sweep data/en.vec data/de.vec -d data/en-de.train.tsv --test data/en-de.test.tsv \
 		-p None -p I-C+SN+L --quiet
 
+# The tests on outside files are ignored unless their folders are named: see tests/it/outside.rs.
 test: openblas
 	cargo test --locked
+ifeq ($(SPECNORM_TEST_DATA),)
+	@echo "skipped the tests on outside files: SPECNORM_TEST_DATA is not set"
+else ifeq ($(SPECNORM_VECTORS),)
+	cargo test --locked --test it -- --ignored outside:: --skip real_vectors
+	@echo "skipped the tests on real vectors: SPECNORM_VECTORS is not set"
+else
+	cargo test --locked --test it -- --ignored outside::
+endif
 
 test-python: build $(VENV)/requirements.txt
 	$(PYTHON) -m pytest -rs tests/python

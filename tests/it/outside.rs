@@ -1,9 +1,11 @@
-//! Checks on files that are not part of the project. Each says so when it is skipped.
+//! Checks on files that are not part of the project. They are ignored unless asked for:
+//! `make test` asks for those whose variables are set, and knows by `real_vectors` in a name that
+//! a test needs both.
 //!
 //! `SPECNORM_TEST_DATA` names a folder with `formats/`, `single-cell/`, `spectra/`, `dictionaries/`
 //! and `word-similarity/`. `SPECNORM_VECTORS` names one that `scripts/real-vectors` has filled.
 
-use std::{io::Write, path::Path};
+use std::path::Path;
 
 use crate::{stats::assert_matches_numpy, support::*};
 
@@ -11,23 +13,19 @@ const DATA: (&str, &str) = ("SPECNORM_TEST_DATA", "outside");
 const VECTORS: (&str, &str) = ("SPECNORM_VECTORS", "real");
 
 /// A scratch folder with a link to each variable's folder.
-fn scratch_with(folders: &[(&str, &str)]) -> Option<Scratch> {
+fn scratch_with(folders: &[(&str, &str)]) -> Scratch {
     let scratch = Scratch::new();
     for (variable, link) in folders {
-        let Some(folder) = std::env::var_os(variable) else {
-            // Written directly, since the harness hides what a passing test prints.
-            let test = std::thread::current().name().unwrap_or("a test").to_owned();
-            let _ = writeln!(std::io::stderr(), "skipping {test}: {variable} is not set");
-            return None;
-        };
+        let folder = std::env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set"));
         scratch.link(&Path::new(&folder).canonicalize().unwrap(), link);
     }
-    Some(scratch)
+    scratch
 }
 
 #[test]
+#[ignore = "needs SPECNORM_TEST_DATA"]
 fn other_programs_files() {
-    let Some(scratch) = scratch_with(&[DATA]) else { return };
+    let scratch = scratch_with(&[DATA]);
     let load = |name: &str| scratch.load(&format!("outside/{name}"));
     for (name, shape) in [
         ("formats/similarity.bin", (41, 100)),
@@ -56,8 +54,9 @@ fn other_programs_files() {
 }
 
 #[test]
+#[ignore = "needs SPECNORM_TEST_DATA"]
 fn scot_reaches_the_published_score() {
-    let Some(scratch) = scratch_with(&[DATA]) else { return };
+    let scratch = scratch_with(&[DATA]);
     let files =
         "outside/single-cell/scGEM_expression.csv outside/single-cell/scGEM_methylation.csv";
     scratch.ok(&format!("align {files} -m scot -p None --neighbors 35 --epsilon 5e-3 -o out"));
@@ -67,8 +66,9 @@ fn scot_reaches_the_published_score() {
 }
 
 #[test]
+#[ignore = "needs SPECNORM_TEST_DATA and SPECNORM_VECTORS"]
 fn real_vectors_have_numpys_spectra() {
-    let Some(scratch) = scratch_with(&[DATA, VECTORS]) else { return };
+    let scratch = scratch_with(&[DATA, VECTORS]);
     for language in ["en", "de"] {
         assert_matches_numpy(
             &scratch,
@@ -79,8 +79,9 @@ fn real_vectors_have_numpys_spectra() {
 }
 
 #[test]
+#[ignore = "needs SPECNORM_TEST_DATA and SPECNORM_VECTORS"]
 fn real_vectors_align_as_the_published_programs_do() {
-    let Some(scratch) = scratch_with(&[DATA, VECTORS]) else { return };
+    let scratch = scratch_with(&[DATA, VECTORS]);
     let dictionaries =
         "-d outside/dictionaries/en-de.train.5k.tsv --test outside/dictionaries/en-de.test.tsv";
     let sweep = scratch
