@@ -38,12 +38,24 @@ pub fn positive(text: &str) -> Result<f64, &'static str> {
         .ok_or("expected a number above 0")
 }
 
+/// Under this name, clap lets the parser itself return `None`.
+type RowLimit = Option<NonZeroUsize>;
+
+/// The paper's script takes -1 for all rows.
+fn row_limit(text: &str) -> Result<RowLimit, &'static str> {
+    match text {
+        "all" | "-1" => Ok(None),
+        _ => text.parse().map(Some).map_err(|_| "expected a whole number above 0, or all"),
+    }
+}
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
 pub struct ReadArgs {
-    /// Read only the first N rows [default: all]
-    #[arg(long, alias = "max_vocab", value_name = "N")]
-    pub max_vocab: Option<NonZeroUsize>,
+    /// Read only the first N rows; -1 also means all
+    #[arg(long, alias = "max_vocab", value_name = "N", default_value = "all")]
+    #[arg(value_parser = row_limit, allow_negative_numbers = true)]
+    pub max_vocab: RowLimit,
 
     /// The input's format [default: recognised by content]
     #[arg(long, value_name = "FORMAT", value_parser = format_names())]
