@@ -16,6 +16,14 @@ use crate::{
 };
 
 const DEVIATIONS_SHOWN: usize = 5;
+/// Room for half a million singular values. Parsed, a file takes several times its size.
+const MAX_MEBIBYTES: u64 = 16;
+
+/// Read before the rest, whose layout another version may change.
+#[derive(Deserialize)]
+struct Header {
+    version: u64,
+}
 
 /// The spectra that one file is expected to have.
 #[derive(Debug, Clone, Deserialize)]
@@ -124,7 +132,7 @@ impl Outcome {
 impl Reference {
     /// Reads saved `stats --json` output, and refuses any that could not fail a check.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        let (name, bytes) = format::read_text(path.as_ref())?;
+        let (name, bytes) = format::read_text(path.as_ref(), MAX_MEBIBYTES, "a reference")?;
         Self::parse(&bytes).map_err(|cause| Error::content(name, cause))
     }
 
@@ -135,14 +143,13 @@ impl Reference {
                 "this is not a reference: {cause}\n  make one with `specnorm stats FILE --json`"
             )
         };
-        let json: serde_json::Value = serde_json::from_slice(bytes).map_err(unreadable)?;
-        if json["version"] != VERSION {
-            let found = escape(json["version"].to_string().as_bytes());
+        let Header { version } = serde_json::from_slice(bytes).map_err(unreadable)?;
+        if version != VERSION {
             return Err(format!(
-                "the reference has version {found}, and this specnorm reads version {VERSION}"
+                "the reference has version {version}, and this specnorm reads version {VERSION}"
             ));
         }
-        let reference = Self::deserialize(json).map_err(unreadable)?;
+        let reference: Self = serde_json::from_slice(bytes).map_err(unreadable)?;
         let first = reference.spaces.first().ok_or("the reference holds no spectrum")?;
         for space in &reference.spaces {
             let values = &space.singular_values;

@@ -1,19 +1,17 @@
 //! Zip archives with one embedding file inside, as fastText and GloVe ship them.
 
-use std::{
-    fs::File,
-    io::{self, Read},
-};
+use std::io::{self, Read};
 
-use zip::{ZipArchive, read::ZipFile};
+use zip::{SUPPORTED_COMPRESSION_METHODS, ZipArchive, read::ZipFile};
 
+use super::plain_file::FileStream;
 use crate::display::quote;
 
-type Entry<'a> = ZipFile<'a, File>;
+type Entry<'a> = ZipFile<'a, FileStream>;
 
 self_cell::self_cell!(
     struct OpenEntry {
-        owner: self_cell::MutBorrow<ZipArchive<File>>,
+        owner: self_cell::MutBorrow<ZipArchive<FileStream>>,
         #[not_covariant]
         dependent: Entry,
     }
@@ -26,7 +24,7 @@ impl Read for OpenEntry {
 }
 
 /// The content of the archive's one file, not counting folders, notes and macOS metadata.
-pub(super) fn only_file(file: File) -> io::Result<impl Read + Send> {
+pub(super) fn only_file(file: FileStream) -> io::Result<impl Read + Send> {
     let archive = ZipArchive::new(file)
         .map_err(|error| io::Error::other(format!("{error}\n  the download may be incomplete")))?;
     let names = archive.file_names_raw().enumerate();
@@ -43,7 +41,15 @@ pub(super) fn only_file(file: File) -> io::Result<impl Read + Send> {
         }));
     };
     let archive = self_cell::MutBorrow::new(archive);
-    Ok(OpenEntry::try_new(archive, |archive| archive.borrow_mut().by_index(index))?)
+    let entry = OpenEntry::try_new(archive, |archive| archive.borrow_mut().by_index(index))?;
+    if !SUPPORTED_COMPRESSION_METHODS.contains(&entry.with_dependent(|_, file| file.compression()))
+    {
+        return Err(io::Error::other(
+            "the archive is packed with a method other than Deflate or Deflate64\n  \
+             unpack it first, or pipe it in: 7z x -so ARCHIVE | specnorm COMMAND -",
+        ));
+    }
+    Ok(entry)
 }
 
 fn is_packaging(path: &[u8]) -> bool {

@@ -2,7 +2,7 @@
 //!
 //! Fields are separated by a tab, or by spaces, a comma or a semicolon where the file has no tab.
 
-use std::path::Path;
+use std::{iter::Peekable, path::Path};
 
 use super::{
     cells::Splitter,
@@ -14,8 +14,17 @@ use super::{
 };
 use crate::{
     Dictionary, Error, Result, SimilaritySet,
-    display::{counted, quote},
+    batches::BATCH_ROWS,
+    display::{counted, quote, thousands},
 };
+
+/// Ten times the English-German dictionary of MUSE. Each line takes about 100 bytes of memory.
+const MAX_LINES: usize = 1_000_000;
+/// Room for that many pairs of long words, after unpacking.
+const MAX_MEBIBYTES: u64 = 64;
+/// Far more than two phrases need. A line of one-letter cells takes 16 times its size when split.
+const MAX_LINE_BYTES: usize = 65_536;
+const KIND: &str = "a file of word pairs";
 
 /// What the first two cells of a header row say, give or take case, digits and punctuation.
 const COLUMN_NAMES: [&str; 13] = [
@@ -36,8 +45,9 @@ const COLUMN_NAMES: [&str; 13] = [
 
 /// Reads word pairs.
 pub fn read_dictionary(path: impl AsRef<Path>) -> Result<Dictionary> {
-    let Records { name, mut records } = Records::read(path.as_ref(), 2)?;
-    let header = is_header(&records[0].1).then(|| quote(&records.remove(0).1.join(&b' ')));
+    let (name, mut records) = read_records(path.as_ref(), 2)?;
+    let header = records.next_if(|(_, cells)| is_header(cells));
+    let header = header.map(|(_, cells)| quote(&cells.join(&b' ')));
     let mut pairs = Vec::new();
     for (line, cells) in records {
         // A third column of scores, as `translate` writes it, is ignored.
@@ -52,9 +62,9 @@ pub fn read_dictionary(path: impl AsRef<Path>) -> Result<Dictionary> {
 
 /// Reads word pairs with human scores.
 pub fn read_similarity_set(path: impl AsRef<Path>) -> Result<SimilaritySet> {
-    let Records { name, records } = Records::read(path.as_ref(), 3)?;
+    let (name, records) = read_records(path.as_ref(), 3)?;
     let mut pairs = Vec::new();
-    for (index, (line, cells)) in records.into_iter().enumerate() {
+    for (index, (line, cells)) in records.enumerate() {
         match (cells.len(), cells.get(2).and_then(|cell| score_in(cell))) {
             (3, Some(score)) => pairs.push((cells[0].clone(), cells[1].clone(), score)),
             (3, None) if index == 0 => {}
@@ -67,70 +77,89 @@ pub fn read_similarity_set(path: impl AsRef<Path>) -> Result<SimilaritySet> {
 
 /// Reads one word a line.
 pub fn read_words(path: impl AsRef<Path>) -> Result<Vec<Vec<u8>>> {
-    Ok(read_lines(Source::open(path.as_ref())?)?
-        .into_iter()
-        .map(|(_, line)| line.trim_ascii().to_vec())
-        .collect())
+    let mut all = Vec::new();
+    for_each_line(Source::open(path.as_ref())?, |_, line| {
+        all.push(line.trim_ascii().to_vec());
+        Ok(())
+    })?;
+    Ok(all)
 }
 
-fn read_lines(source: Source) -> Result<Vec<(u64, Vec<u8>)>> {
+/// Visits each line that is not blank, with its number.
+fn for_each_line(source: Source, mut visit: impl FnMut(u64, &[u8]) -> Result<()>) -> Result<()> {
     let (name, cut) = (source.name.clone(), source.cut_flag());
     let framing = Framing { blank: Some(b' '), quoted_breaks: None };
     let mut reader = LineReader::new(source.into_text()?, framing, 1);
-    let mut all = Vec::new();
     loop {
-        let before = all.len();
-        all.extend(
-            reader.next_lines(1 << 16)?.iter().map(|(number, line)| (number, line.to_vec())),
-        );
+        let lines = reader.next_lines(BATCH_ROWS)?;
         if cut.load(std::sync::atomic::Ordering::Relaxed) {
             return Err(Error::content(
                 name,
                 "the compressed stream breaks off\n  the download may be incomplete",
             ));
         }
-        if all.len() == before {
-            return Ok(all);
+        if lines.iter().next().is_none() {
+            return Ok(());
         }
+        lines.iter().try_for_each(|(number, line)| visit(number, line))?;
     }
 }
 
-/// A file's lines as cells, each with its number. Never empty.
-struct Records {
-    name: String,
-    records: Vec<(u64, Vec<Vec<u8>>)>,
+/// The lines that are not comments, each with its number.
+fn read_entries(source: Source, columns: usize) -> Result<Vec<(u64, Vec<u8>)>> {
+    let name = source.name.clone();
+    let mut lines = Vec::new();
+    for_each_line(source.limited(MAX_MEBIBYTES, KIND)?, |number, line| {
+        if is_comment(line, columns) || (number == 1 && line.starts_with(b"sep=")) {
+            return Ok(());
+        }
+        if line.len() > MAX_LINE_BYTES {
+            let limit = counted(MAX_LINE_BYTES, "byte");
+            let cause = format!("this line is longer than the limit of {limit} for {KIND}");
+            return Err(Error::content(format!("{name}:{number}"), cause));
+        }
+        if lines.len() == MAX_LINES {
+            let limit = thousands(MAX_LINES);
+            let cause = format!("this is longer than the limit of {limit} lines for {KIND}");
+            return Err(Error::content(&name, cause));
+        }
+        lines.push((number, line.to_vec()));
+        Ok(())
+    })?;
+    Ok(lines)
 }
 
-impl Records {
-    fn read(path: &Path, columns: usize) -> Result<Self> {
-        let mut source = Source::open(path)?;
-        if let Some(impostor) = detect::impostor(source.peek(detect::HEAD)?) {
-            return Err(source.error(impostor));
-        }
-        let name = source.name.clone();
-        let mut lines = read_lines(source)?;
-        lines.retain(|(number, line)| {
-            !is_comment(line, columns) && (*number > 1 || !line.starts_with(b"sep="))
-        });
-        let separator = separator_of(&lines, columns);
-        let mut splitter = separator.map(Splitter::new);
-        let mut cells_of = |line: &[u8]| -> Vec<Vec<u8>> {
-            let cells = splitter.as_mut().map(|splitter| splitter.cells(line.trim_ascii()));
-            match cells {
-                Some(cells) if cells.len() != 1 => {
-                    cells.iter().map(|cell| cell.trim_ascii().to_vec()).collect()
-                }
-                _ => words(line).map(<[u8]>::to_vec).collect(),
+/// A line's number and its cells.
+type Record = (u64, Vec<Vec<u8>>);
+
+/// A file's name and its records, at least one. Lines are split one at a time, so that a file of
+/// another kind is refused before it takes much memory.
+fn read_records(
+    path: &Path,
+    columns: usize,
+) -> Result<(String, Peekable<impl Iterator<Item = Record> + use<>>)> {
+    let mut source = Source::open(path)?;
+    if let Some(impostor) = detect::impostor(source.peek(detect::HEAD)?) {
+        return Err(source.error(impostor));
+    }
+    let name = source.name.clone();
+    let lines = read_entries(source, columns)?;
+    let mut splitter = separator_of(&lines, columns).map(Splitter::new);
+    let split = move |(number, line): (u64, Vec<u8>)| -> Record {
+        let cells = match splitter.as_mut().map(|splitter| splitter.cells(line.trim_ascii())) {
+            Some(cells) if cells.len() != 1 => {
+                cells.iter().map(|cell| cell.trim_ascii().to_vec()).collect()
             }
+            _ => words(&line).map(<[u8]>::to_vec).collect(),
         };
-        let mut records: Vec<_> =
-            lines.iter().map(|(number, line)| (*number, cells_of(line))).collect();
-        records.retain(|(_, cells)| !cells.is_empty());
-        if records.is_empty() {
-            return Err(Error::content(name, "the file is empty"));
-        }
-        Ok(Self { name, records })
+        (number, cells)
+    };
+    let mut records =
+        lines.into_iter().map(split).filter(|(_, cells)| !cells.is_empty()).peekable();
+    if records.peek().is_none() {
+        return Err(Error::content(name, "the file is empty"));
     }
+    Ok((name, records))
 }
 
 /// "#" is also a word, and starts hashtags and word pieces, so a line that is an entry stays.

@@ -10,6 +10,7 @@ mod chunk;
 mod detect;
 mod dictionary;
 mod encoder;
+mod gzip;
 mod layout;
 mod lines;
 mod matrix;
@@ -53,13 +54,15 @@ pub fn save(path: impl AsRef<Path>, embeddings: &Embeddings) -> Result<()> {
     output.write(embeddings.into(), &Silent)?.commit()
 }
 
-/// A small text file's name and content.
-pub(crate) fn read_text(path: &Path) -> Result<(String, Vec<u8>)> {
-    const LIMIT: usize = 64 << 20;
-    let (mut source, mut bytes) = (source::Source::raw(path)?.into_text()?, Vec::new());
-    if source.append_to(&mut bytes, LIMIT + 1)? > LIMIT {
-        return Err(source.error("this is larger than the limit of 64 MiB"));
-    }
+/// A small text file's name and content. `kind` is what the limit of `mebibytes` is for.
+pub(crate) fn read_text(
+    path: &Path,
+    mebibytes: u64,
+    kind: &'static str,
+) -> Result<(String, Vec<u8>)> {
+    let mut source = source::Source::raw(path)?.into_text()?.limited(mebibytes, kind)?;
+    let mut bytes = Vec::new();
+    source.append_to(&mut bytes, usize::MAX)?;
     Ok((source.name, bytes))
 }
 

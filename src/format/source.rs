@@ -11,12 +11,18 @@ use std::{
     },
 };
 
-use super::{archive, plain_file::PlainFile};
+use super::{
+    archive,
+    gzip::Members,
+    plain_file::{FileStream, PlainFile},
+};
 use crate::{Error, Result, display};
 
 const BUFFER: usize = 128 << 10;
 /// As in a `.gz` inside a `.zip`. A file can be made that unpacks to itself.
 const MAX_LAYERS: usize = 3;
+/// The largest window that `zstd --long` writes is 2 GiB. The library stops at 128 MiB by default.
+const ZSTD_WINDOW_LOG: u32 = 31;
 
 pub(super) struct Source {
     pub name: String,
@@ -43,10 +49,13 @@ impl Source {
         if metadata.is_dir() {
             return Err(Error::content(name, "this is a folder; name a file in it"));
         }
-        let is_plain = metadata.is_file() && file.stream_position().is_ok_and(|at| at == 0);
-        let plain = is_plain.then(|| file.try_clone()).transpose().map_err(Error::io(&name))?;
-        let plain = plain.map(|file| Arc::new(PlainFile { name: name.clone(), file, metadata }));
-        Ok(Self { plain, ..Self::new(name, file) })
+        if !metadata.is_file() {
+            return Ok(Self::new(name, file));
+        }
+        let is_at_start = file.stream_position().is_ok_and(|at| at == 0);
+        let file = Arc::new(PlainFile { name: name.clone(), file, metadata });
+        let plain = is_at_start.then(|| Arc::clone(&file));
+        Ok(Self { plain, ..Self::new(name, FileStream(file)) })
     }
 
     /// Opens a file and unpacks any gzip, zstd or zip around its content.
@@ -57,20 +66,21 @@ impl Source {
     pub fn unpacked(self) -> Result<Self> {
         let mut source = self;
         for _ in 0..MAX_LAYERS {
-            source = match source.peek(4)? {
-                [0x1f, 0x8b, ..] => source.wrap(|inner| {
-                    Ok(flate2::bufread::MultiGzDecoder::new(BufReader::with_capacity(
-                        BUFFER, inner,
-                    )))
-                })?,
-                // A frame, or the skippable frame that pzstd starts with.
-                [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-                    source.wrap(zstd::Decoder::new)?
-                }
-                [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => source
-                    .wrap(|inner| archive::only_file(inner.into_file(0)?.0.file.try_clone()?))?,
-                _ => break,
-            };
+            source =
+                match source.peek(4)? {
+                    [0x1f, 0x8b, ..] => source
+                        .wrap(|inner| Ok(Members::new(BufReader::with_capacity(BUFFER, inner))))?,
+                    // A frame, or the skippable frame that pzstd starts with.
+                    [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => source
+                        .wrap(|inner| {
+                            let mut decoder = zstd::Decoder::new(inner)?;
+                            decoder.window_log_max(ZSTD_WINDOW_LOG)?;
+                            Ok(decoder)
+                        })?,
+                    [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => source
+                        .wrap(|inner| archive::only_file(FileStream(inner.into_file(0)?.0)))?,
+                    _ => break,
+                };
         }
         Ok(source)
     }
@@ -84,6 +94,13 @@ impl Source {
     pub fn into_text(self) -> Result<Self> {
         let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
         self.wrap(|inner| Ok(decoder.utf8_passthru(true).strip_bom(true).build(inner)))
+    }
+
+    /// Fails once more than `mebibytes` have been read. `kind` is what the limit is for.
+    pub fn limited(self, mebibytes: u64, kind: &'static str) -> Result<Self> {
+        self.wrap(|inner| {
+            Ok(Limited { stream: inner.take((mebibytes << 20) + 1), mebibytes, kind })
+        })
     }
 
     fn wrap<R: Read + Send + 'static>(
@@ -181,5 +198,24 @@ impl Read for Source {
             }
             result => result,
         }
+    }
+}
+
+struct Limited {
+    /// Ends one byte past the limit.
+    stream: io::Take<Source>,
+    mebibytes: u64,
+    kind: &'static str,
+}
+
+impl Read for Limited {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.stream.read(buffer)?;
+        if self.stream.limit() == 0 {
+            let Self { mebibytes, kind, .. } = self;
+            let cause = format!("this is larger than the limit of {mebibytes} MiB for {kind}");
+            return Err(io::Error::other(cause));
+        }
+        Ok(count)
     }
 }

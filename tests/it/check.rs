@@ -116,3 +116,10 @@ fn properties_need_no_reference() {
     scratch.ok("normalize a.vec -o flat.vec -p PR");
     scratch.exits(1, "check flat.vec --max-condition 1e9");
 }
+
+#[test]
+fn an_oversized_reference_is_refused() {
+    let scratch = with_reference(&skewed(50, 2, 1), "");
+    scratch.write("big.json", [scratch.read("ref.json"), vec![b' '; 16 << 20]].concat());
+    scratch.refuses("check a.vec --reference big.json", &["limit of 16 MiB for a reference"]);
+}

@@ -140,3 +140,48 @@ fn repair_drops_bad_rows_and_says_which() {
     scratch.write("in", "1 2\na nan 1\n");
     scratch.refuses("convert in -o out.vec --repair", &["no rows"]);
 }
+
+#[test]
+fn a_file_that_changes_during_the_read_is_refused() {
+    use specnorm::{Silent, format};
+
+    let scratch = Scratch::new();
+    scratch.save("a.vec", &named("w", &noise(20_000, 30, 1)));
+    for name in ["b.vec", "b.glove", "b.bin", "b.csv", "b.vec.gz", "b.bin.zst"] {
+        scratch.ok(&format!("convert a.vec -o {name}"));
+    }
+    scratch.write("b.zip", zip(&[("b.bin", &scratch.read("b.bin"))]));
+    for name in scratch.files() {
+        for (max_vocab, lost_bytes) in [(0, 0), (19_000, 0), (19_000, 1)] {
+            let max_vocab = std::num::NonZeroUsize::new(max_vocab);
+            let options = format::ReadOptions { max_vocab, ..Default::default() };
+            let content = scratch.read(&name);
+            // An old date, so that the rewrite shows however coarse the clock is.
+            let file = std::fs::File::open(scratch.path(&name)).unwrap();
+            file.set_modified(std::time::UNIX_EPOCH).unwrap();
+            let input = format::open(&scratch.path(&name), &options, &Silent).unwrap();
+            scratch.write(&name, &content[..content.len() - lost_bytes]);
+            let error = input.batches.collect().err().expect(&name).to_string();
+            assert_says(&error, &[&name, "changed while it was being read"]);
+        }
+    }
+}
+
+#[test]
+fn oversized_files_of_word_pairs_are_refused() {
+    let scratch = Scratch::new();
+    for (megabyte, count, phrase) in [
+        ("a b\n".repeat(250_000), 5, "limit of 1,000,000 lines"),
+        (("a".repeat(997) + " b\n").repeat(1000), 70, "limit of 64 MiB"),
+        ("a ".repeat(500_000), 1, "limit of 65,536 bytes"),
+    ] {
+        scratch.write("pairs.zst", zstd::encode_all(megabyte.as_bytes(), 1).unwrap().repeat(count));
+        scratch.refuses("eval bli data/en.vec data/de.vec -d pairs.zst", &[phrase]);
+        scratch.refuses("eval similarity data/en.vec pairs.zst", &[phrase]);
+    }
+}
+
+#[test]
+fn a_gap_between_gzip_members_is_refused() {
+    assert_refused([gzip(b"a 1 2\n"), vec![0; 512], gzip(b"c 5 6\n")].concat(), &["gap of zeros"]);
+}

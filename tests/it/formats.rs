@@ -265,3 +265,40 @@ fn max_vocab_reads_no_further() {
     assert_reads("9 1\na 1\nb 2\nbroken", "--max-vocab 2", "2 1\na 1.0\nb 2.0\n");
     assert_reads(CLEAN, "--max-vocab 50", CLEAN);
 }
+
+#[test]
+fn gzip_may_be_padded_with_zeros() {
+    for padding in [1, 512] {
+        assert_reads([gzip(CLEAN.as_bytes()), vec![0; padding]].concat(), "", CLEAN);
+    }
+}
+
+#[test]
+fn zstd_may_have_a_long_window() {
+    let mut encoder = zstd::Encoder::new(Vec::new(), 1).unwrap();
+    encoder.window_log(30).unwrap();
+    std::io::Write::write_all(&mut encoder, CLEAN.as_bytes()).unwrap();
+    assert_reads(encoder.finish().unwrap(), "", CLEAN);
+}
+
+#[test]
+fn deflate64_zips_are_read_and_other_methods_get_advice() {
+    // Deflate without long matches is valid Deflate64, so only the method's number changes.
+    let with_method = |method| {
+        let mut packed = zip(&[("a.vec", CLEAN.as_bytes())]);
+        let directory = packed.windows(4).rposition(|bytes| bytes == b"PK\x01\x02").unwrap();
+        packed[8] = method;
+        packed[directory + 10] = method;
+        packed
+    };
+    assert_reads(with_method(9), "", CLEAN);
+    let scratch = Scratch::new();
+    scratch.write("bzip2.zip", with_method(12));
+    scratch.refuses("convert bzip2.zip -o out.vec", &["unpack it first"]);
+}
+
+#[test]
+fn max_vocab_minus_one_reads_all_rows() {
+    assert_reads(CLEAN, "--max_vocab -1", CLEAN);
+    Scratch::new().refuses("convert data/en.vec -o out.vec --max-vocab -2", &["above 0"]);
+}
