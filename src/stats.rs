@@ -23,6 +23,8 @@ pub(crate) const VERSION: u64 = 1;
 #[derive(Debug, Clone, Serialize)]
 pub struct Report {
     version: u64,
+    #[serde(skip)]
+    pipelines: usize,
     /// Each file under each pipeline.
     pub spaces: Vec<Space>,
     /// The pairs.
@@ -100,16 +102,34 @@ pub struct Pair {
 }
 
 impl Report {
-    /// Combines the result of [`measure`] for each file.
+    /// Combines the result of [`measure`] for each file, and compares every two files.
     pub fn new(files: Vec<Vec<Space>>) -> Self {
-        let pipelines = files.first().map_or(1, Vec::len).max(1);
-        let spaces: Vec<_> = files.into_iter().flatten().collect();
-        let mut pairs = Vec::new();
+        let mut report = Self::without_pairs(files);
+        let Self { pipelines, spaces, pairs, .. } = &mut report;
         for a in 0..spaces.len() {
-            let partners = (a + pipelines..spaces.len()).step_by(pipelines);
-            pairs.extend(partners.map(|b| Pair::new(&spaces, a, b)));
+            let partners = (a + *pipelines..spaces.len()).step_by(*pipelines);
+            pairs.extend(partners.map(|b| Pair::new(spaces, a, b)));
         }
-        Self { version: VERSION, spaces, pairs }
+        report
+    }
+
+    /// The same without the pairs, whose number grows with the square of the number of files.
+    pub fn without_pairs(files: Vec<Vec<Space>>) -> Self {
+        let pipelines = files.first().map_or(1, Vec::len).max(1);
+        let spaces = files.into_iter().flatten().collect();
+        Self { version: VERSION, pipelines, spaces, pairs: Vec::new() }
+    }
+
+    /// For each file, its space under each pipeline.
+    pub fn by_file(&self) -> Vec<&[Space]> {
+        self.spaces.chunks(self.pipelines).collect()
+    }
+
+    /// For every two files, their pair under each pipeline.
+    pub fn by_pair_of_files(&self) -> Vec<Vec<&Pair>> {
+        let mut pairs: Vec<_> = self.pairs.iter().collect();
+        pairs.sort_by_key(|pair| (pair.a / self.pipelines, pair.b));
+        pairs.chunks(self.pipelines).map(<[_]>::to_vec).collect()
     }
 }
 

@@ -7,6 +7,7 @@ mod check;
 mod console;
 mod convert;
 mod eval;
+mod figure;
 mod fit;
 mod folder;
 mod manual;

@@ -1,70 +1,50 @@
-//! Pictures of spectra: SVG, PNG, and characters for a terminal.
+//! Pictures of spectra: a figure, and characters for a terminal.
 
-use std::path::Path;
+use std::sync::Arc;
 
-use anyhow::{Result, anyhow, bail};
 use kuva::{
-    backend::{png::PngBackend, svg::SvgBackend},
+    plot::legend::{LegendEntry, LegendShape},
     prelude::*,
 };
 use rgb::RGB8;
-use specnorm::{
-    display,
-    format::AtomicFile,
-    stats::{Pair, Report, Space},
-};
+use specnorm::stats::{Pair, Report, Space};
 use textplots::{Chart, ColorPlot, LabelBuilder, LabelFormat};
 
-pub struct PlotFile {
-    file: AtomicFile,
-    is_png: bool,
-}
+use super::figure::{Panel, PanelRow, arrange, colour, literal};
 
-impl PlotFile {
-    pub fn create(path: &Path) -> Result<Self> {
-        let is_png = match path.extension().map(|extension| extension.to_ascii_lowercase()) {
-            Some(extension) if extension == "png" => true,
-            Some(extension) if extension == "svg" => false,
-            _ => bail!("{}: --plot writes .svg or .png", display::path(path)),
-        };
-        Ok(Self { file: AtomicFile::create(path)?, is_png })
-    }
+/// Their 496 pairs are as many labelled groups of bars as fit in `MAX_BARS_HEIGHT`.
+pub const MAX_FILES: usize = 32;
+// Heights are in pixels. A PNG takes 20 kB of memory for each.
+const MAX_BARS_HEIGHT: f64 = 10_000.0;
+const SPECTRA_HEIGHT: f64 = 380.0;
+const BAR_HEIGHT: f64 = 12.0;
+const TITLE_AND_AXIS_HEIGHT: f64 = 130.0;
+/// The factor by which the log axis reaches past the curves, to keep them off the frame.
+const HEADROOM: f64 = 1.25;
+/// A longer label, in characters, leaves too little room for bars in a third of the width.
+const MAX_NARROW_LABEL: usize = 24;
+/// A longer name, in characters, would overprint the next panel's.
+const MAX_NAME: usize = 30;
 
-    /// The spectra, above bars of the statistics in the paper's Figure 2.
-    pub fn draw(self, report: &Report) -> Result<()> {
-        let (lines, layout) = spectra(report);
-        let layout = layout
-            .with_title("Singular values (dashed: the cap βη)")
-            .with_x_label("direction")
-            .with_y_label("σ");
-        let mut panels = vec![(lines, layout), condition_bars(report)];
-        if !report.pairs.is_empty() {
-            panels
-                .push(pair_bars(report, "Joint effective condition number", |pair| pair.econd_hm));
-            panels.push(pair_bars(report, "Singular value gap", |pair| pair.singular_value_gap));
-        }
-        let columns = panels.len() - 1;
-        let structure = [(0..columns).collect()]
-            .into_iter()
-            .chain((columns..2 * columns).map(|cell| vec![cell]));
-        let (plots, layouts) = panels.into_iter().unzip();
-        let figure = Figure::new(2, columns)
-            .with_structure(structure.collect())
-            .with_plots(plots)
-            .with_layouts(layouts);
-        let scene = figure
-            .with_cell_size(
-                1260.0 / columns as f64,
-                f64::max(400.0, 24.0 * report.spaces.len() as f64),
-            )
-            .with_row_height(1, 280.0)
-            .render();
-        let bytes = match self.is_png {
-            true => PngBackend::new().render_scene(&scene).map_err(|cause| anyhow!(cause))?,
-            false => SvgBackend::new().render_scene(&scene).into_bytes(),
-        };
-        Ok(self.file.with(&bytes)?.commit()?)
-    }
+/// Each file's spectra, above bars of the statistics in the paper's Figure 2. A pipeline has one
+/// colour throughout.
+pub fn figure(report: &Report) -> Figure {
+    let files = report.by_file();
+    // Four panels look better as a square.
+    let across = if files.len() == 4 { 2 } else { 3 };
+    let spectra_row = |files: &[&[Space]]| PanelRow {
+        panels: files.iter().map(|spaces| spectra(spaces, report)).collect(),
+        height: SPECTRA_HEIGHT,
+    };
+    let rows = files.chunks(across).map(spectra_row).chain(bar_rows(report)).collect();
+
+    let entry = |(index, space): (usize, &Space)| LegendEntry {
+        label: space.pipeline.clone(),
+        color: colour(index),
+        shape: LegendShape::Rect,
+        dasharray: None,
+    };
+    arrange(rows, files[0].iter().enumerate().map(entry).collect())
 }
 
 /// A chart in braille dots for each file: its singular values over η, on a log scale.
@@ -78,11 +58,7 @@ pub fn for_terminal(report: &Report) -> String {
         let curves: Vec<Vec<(f32, f32)>> = spaces
             .iter()
             .map(|space| {
-                let eta = space.spectrum.root_mean_square();
-                points(space)
-                    .into_iter()
-                    .map(|(x, y)| (x as f32, (y / eta).log10() as f32))
-                    .collect()
+                points(space).into_iter().map(|(x, y)| (x as f32, y.log10() as f32)).collect()
             })
             .collect();
         let heights = || curves.iter().flatten().map(|point| point.1);
@@ -103,100 +79,111 @@ pub fn for_terminal(report: &Report) -> String {
         chart.figures();
         format!("{}: σ/η by direction, log scale, dotted at 1{legend}\n{chart}\n", spaces[0].file)
     };
-    report.spaces.chunk_by(|a, b| a.file == b.file).map(chart).collect()
+    report.by_file().into_iter().map(chart).collect()
 }
 
-/// Each non-zero singular value, with its position from 1.
+/// Each non-zero singular value over η, with its position from 1.
 fn points(space: &Space) -> Vec<(f64, f64)> {
-    let values = space.spectrum.values().iter().copied().take_while(|&value| value > 0.0);
-    (1..).map(f64::from).zip(values).collect()
+    let eta = space.spectrum.root_mean_square();
+    let values = space.spectrum.values().iter().take_while(|&&value| value > 0.0);
+    (1..).map(f64::from).zip(values.map(|value| value / eta)).collect()
 }
 
-/// A file's name without its folder, unless another file shares it.
-fn short_name<'a>(space: &'a Space, report: &Report) -> &'a str {
+/// A file's name without its folder, unless another file shares it. A long one loses its middle.
+fn short_name(space: &Space, report: &Report) -> String {
     fn base(file: &str) -> &str {
         file.rsplit('/').next().unwrap_or(file)
     }
     let name = base(&space.file);
     let clashes = |other: &Space| other.file != space.file && base(&other.file) == name;
-    if report.spaces.iter().any(clashes) { &space.file } else { name }
+    let name = if report.spaces.iter().any(clashes) { &space.file } else { name };
+    let mut letters: Vec<_> = name.chars().collect();
+    if letters.len() > MAX_NAME {
+        letters.splice(MAX_NAME / 2..=letters.len() - MAX_NAME / 2, ['…']);
+    }
+    literal(&String::from_iter(letters))
 }
 
-fn colour(index: usize) -> String {
-    let palette = Palette::category10();
-    palette.colors()[index % palette.len()].clone()
-}
-
-/// Keeps a user's text from being read as a formula.
-fn literal(text: &str) -> String {
-    text.replace('$', "\\$")
-}
-
-fn spectra(report: &Report) -> (Vec<Plot>, Layout) {
+/// One file's spectra, on the same scale as every other file's.
+fn spectra(spaces: &[Space], report: &Report) -> Panel {
+    let dim = spaces[0].dim as f64;
     let mut plots = Vec::new();
-    for (index, space) in report.spaces.iter().enumerate() {
+    for (index, space) in spaces.iter().enumerate() {
         let points = points(space);
         if points.is_empty() {
             continue;
         }
-        let line = LinePlot::new().with_color(colour(index));
-        // Past the palette's end, colours repeat and the pattern tells lines apart.
-        let line = match index / 10 % 3 {
-            0 => line,
-            1 => line.with_dotted(),
-            _ => line.with_dashdot(),
-        };
-        let label = literal(&format!("{}, {}", short_name(space, report), space.pipeline));
-        plots.push(Plot::Line(line.with_data(points).with_legend(label)));
-        let cap = [(1.0, space.cap()), (space.dim as f64, space.cap())];
-        let line = LinePlot::new().with_color(colour(index)).with_stroke_width(1.0);
-        plots.push(Plot::Line(line.with_data(cap).with_dashed()));
+        plots.push(Plot::Line(LinePlot::new().with_color(colour(index)).with_data(points)));
+        let cap = LinePlot::new().with_color("gray").with_stroke_width(1.0).with_dashed();
+        plots.push(Plot::Line(cap.with_data([(1.0, beta(space)), (dim, beta(space))])));
     }
-    let widest = report.spaces.iter().map(|space| space.dim).max().unwrap_or(1);
+    let heights = || report.spaces.iter().flat_map(points).map(|point| point.1);
+    let lowest = heights().fold(1.0, f64::min);
+    let highest = heights().chain(report.spaces.iter().map(beta)).fold(1.0, f64::max);
     let layout = Layout::auto_from_plots(&plots)
+        .with_title(short_name(&spaces[0], report))
+        .with_x_label("direction")
+        .with_y_label("σ/η (dashed: the cap β)")
         .with_log_y()
-        .with_legend_entry_limit(48)
+        .with_y_tick_format(TickFormat::Custom(Arc::new(|tick| (tick as f32).to_string())))
+        .with_y_axis_min(lowest / HEADROOM)
+        .with_y_axis_max(highest * HEADROOM)
         .with_x_axis_min(0.0)
-        .with_x_axis_max(widest as f64);
+        .with_x_axis_max(dim);
     (plots, layout)
 }
 
-fn condition_bars(report: &Report) -> (Vec<Plot>, Layout) {
-    let bar = |space: &Space| {
-        (
-            short_name(space, report).to_owned(),
-            space.pipeline.clone(),
-            space.effective_condition_number,
-        )
-    };
-    bars("Effective condition number", report.spaces.iter().map(bar).collect())
+fn beta(space: &Space) -> f64 {
+    space.cap() / space.spectrum.root_mean_square()
 }
 
-fn pair_bars(
-    report: &Report,
-    title: &str,
-    value: impl Fn(&Pair) -> Option<f64>,
-) -> (Vec<Plot>, Layout) {
-    let bar = |pair: &Pair| {
-        let (a, b) = (&report.spaces[pair.a], &report.spaces[pair.b]);
-        (
-            format!("{} – {}", short_name(a, report), short_name(b, report)),
-            a.pipeline.clone(),
-            value(pair),
-        )
-    };
-    bars(title, report.pairs.iter().map(bar).collect())
+/// A file or a pair of files, with a value for each pipeline.
+struct Group {
+    label: String,
+    values: Vec<Option<f64>>,
 }
 
-/// A group of bars for each name, with one bar for each pipeline.
-fn bars(title: &str, values: Vec<(String, String, Option<f64>)>) -> (Vec<Plot>, Layout) {
-    let shades = Palette::tol_muted();
-    let groups: Vec<_> = values.chunk_by(|a, b| a.0 == b.0).collect();
-    let mut plot = BarPlot::new()
-        .with_legend(groups[0].iter().map(|(_, pipeline, _)| pipeline.as_str()).collect());
-    for group in &groups {
-        let heights = group.iter().map(|(_, _, value)| value.unwrap_or(0.0));
-        plot = plot.with_group(literal(&group[0].0), heights.zip(shades.iter()));
+fn bar_rows(report: &Report) -> Vec<PanelRow> {
+    let file_group = |spaces: &[Space]| Group {
+        label: short_name(&spaces[0], report),
+        values: spaces.iter().map(|space| space.effective_condition_number).collect(),
+    };
+    let pair_groups = |value: fn(&Pair) -> Option<f64>| {
+        let name = |index: usize| short_name(&report.spaces[index], report);
+        let group = |pairs: Vec<&Pair>| Group {
+            label: format!("{} – {}", name(pairs[0].a), name(pairs[0].b)),
+            values: pairs.into_iter().map(value).collect(),
+        };
+        report.by_pair_of_files().into_iter().map(group).collect()
+    };
+    let mut charts: Vec<(&str, Vec<Group>)> = vec![
+        ("Effective condition number", report.by_file().into_iter().map(file_group).collect()),
+        ("Joint effective condition number", pair_groups(|pair| pair.econd_hm)),
+        ("Singular value gap", pair_groups(|pair| pair.singular_value_gap)),
+    ];
+    charts.retain(|(_, groups)| !groups.is_empty());
+
+    let mut groups = charts.iter().flat_map(|(_, groups)| groups);
+    let is_narrow = groups.all(|group| group.label.chars().count() <= MAX_NARROW_LABEL);
+    let row = |charts: &[(&str, Vec<Group>)]| PanelRow {
+        panels: charts.iter().map(|(title, groups)| bars(title, groups)).collect(),
+        height: charts.iter().map(|(_, groups)| height_of(groups)).fold(0.0, f64::max),
+    };
+    charts.chunks(if is_narrow { 3 } else { 1 }).map(row).collect()
+}
+
+fn height_of(groups: &[Group]) -> f64 {
+    let bars_and_gaps: usize = groups.iter().map(|group| group.values.len() + 1).sum();
+    TITLE_AND_AXIS_HEIGHT + MAX_BARS_HEIGHT.min(BAR_HEIGHT * bars_and_gaps as f64)
+}
+
+/// The bars lie flat, so that each label has a line of its own.
+fn bars(title: &str, groups: &[Group]) -> Panel {
+    let mut plot = BarPlot::new().with_horizontal(true);
+    // The library draws from the bottom up.
+    for group in groups.iter().rev() {
+        let bar = |(index, value): (usize, &Option<f64>)| (value.unwrap_or(0.0), colour(index));
+        plot = plot.with_group(&group.label, group.values.iter().enumerate().map(bar).rev());
     }
     let plots = vec![Plot::Bar(plot)];
     let layout = Layout::auto_from_plots(&plots).with_title(title);

@@ -1,18 +1,22 @@
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use specnorm::{
-    display::{self, counted},
+    display::{self, counted, thousands},
     stats::{self, Pair, Report, Space},
 };
 
 use super::{
     Console,
     args::{MemoryArgs, ReadArgs, RecipeArgs},
+    figure::FigureFile,
     folder::{ensure_apart, ensure_readable},
-    plot::{self, PlotFile},
+    plot,
     table::{ReportArgs, Row, Table},
 };
+
+/// A pair takes about 2 kB while its table is laid out.
+const MAX_PAIRS: usize = 50_000;
 
 /// Show spectra and their statistics, before and after normalization
 ///
@@ -30,9 +34,13 @@ pub struct Args {
     #[arg(short, long = "pipeline", value_name = "PIPELINE", default_value = "None")]
     pipelines: Vec<String>,
 
-    /// Draw the spectra and their statistics into an .svg or .png file
+    /// Draw the spectra and their statistics into an .svg or .png file, for up to 32 files
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
+
+    /// Do not compare the files with each other; needed past 50,000 pairs
+    #[arg(long)]
+    no_pairs: bool,
 
     #[command(flatten)]
     report: ReportArgs,
@@ -48,9 +56,10 @@ impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
         let recipes = self.recipe.recipes(&self.pipelines, self.read.max_vocab)?;
         let resources = self.memory.resources(console)?;
+        self.ensure_within_limits(recipes.len())?;
         ensure_readable(&self.files)?;
         ensure_apart(&self.plot, &self.files)?;
-        let plot_file = self.plot.as_deref().map(PlotFile::create).transpose()?;
+        let plot_file = self.plot.as_deref().map(FigureFile::create).transpose()?;
 
         let measure = |path: &PathBuf| {
             stats::measure(
@@ -61,15 +70,35 @@ impl Args {
                 &resources,
             )
         };
-        let report = Report::new(self.files.iter().map(measure).collect::<Result<_, _>>()?);
+        let files = self.files.iter().map(measure).collect::<Result<_, _>>()?;
+        let report = if self.no_pairs { Report::without_pairs(files) } else { Report::new(files) };
         if let Some(file) = plot_file {
-            file.draw(&report)?;
+            file.write(plot::figure(&report))?;
         }
         self.report.print(&report, &tables(&report, self.report.csv), console)?;
         if self.report.is_plain() {
             console.print(&format!("\n{}{}", plot::for_terminal(&report), remarks(&report)))?;
         }
         console.close(&format!("measured {}", counted(report.spaces.len(), "space")));
+        Ok(())
+    }
+
+    fn ensure_within_limits(&self, pipelines: usize) -> Result<()> {
+        let files = self.files.len();
+        ensure!(
+            self.plot.is_none() || files <= plot::MAX_FILES,
+            "{} are more than the limit of {} for --plot",
+            counted(files, "file"),
+            plot::MAX_FILES
+        );
+        let pairs = files * (files - 1) / 2 * pipelines;
+        ensure!(
+            self.no_pairs || pairs <= MAX_PAIRS,
+            "{} make {}, more than the limit of {}\n  --no-pairs measures each file without comparing them",
+            counted(files, "file"),
+            counted(pairs, "pair"),
+            thousands(MAX_PAIRS)
+        );
         Ok(())
     }
 }

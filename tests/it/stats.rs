@@ -98,3 +98,39 @@ fn degenerate_spaces_can_be_drawn() {
         assert!(scratch.read("p.png").starts_with(b"\x89PNG"));
     }
 }
+
+/// Files `0.vec`, `1.vec`, …, and their names as arguments.
+fn many_files(scratch: &Scratch, count: u64) -> String {
+    let save = |seed| {
+        let name = format!("{seed}.vec");
+        scratch.save(&name, &named("w", &skewed(30, 4, seed)));
+        name
+    };
+    (0..count).map(save).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn a_plot_has_one_group_a_pair_and_one_colour_a_pipeline() {
+    let scratch = Scratch::new();
+    scratch.ok(&format!("stats {} -p None -p I-C+L --plot p.svg", many_files(&scratch, 3)));
+    let svg = String::from_utf8(scratch.read("p.svg")).unwrap();
+    for pair in ["0.vec – 1.vec", "0.vec – 2.vec", "1.vec – 2.vec"] {
+        assert_eq!(svg.matches(pair).count(), 2, "{pair}, once in each of two panels");
+    }
+    for colour in ["#1f77b4", "#ff7f0e"] {
+        let bars = svg.matches(&format!("fill=\"{colour}\"")).count();
+        assert_eq!(bars, 3 * 3 + 1, "three groups in each of three panels, and the legend");
+    }
+    assert_says(&svg, &["σ/η"]);
+}
+
+#[test]
+fn too_many_pairs_are_refused_and_can_be_left_out() {
+    let scratch = Scratch::new();
+    let files = many_files(&scratch, 1) + &" 0.vec".repeat(399);
+    scratch.refuses(&format!("stats {files} --csv"), &["79,800 pairs", "50,000", "--no-pairs"]);
+    scratch.refuses(&format!("stats {files} --no-pairs --plot p.png"), &["limit of 32"]);
+    let report = scratch.ok(&format!("stats {files} --no-pairs --json")).json();
+    assert_eq!(report["spaces"].as_array().unwrap().len(), 400);
+    assert_eq!(report["pairs"], serde_json::json!([]));
+}
