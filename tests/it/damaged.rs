@@ -161,7 +161,7 @@ fn a_file_that_changes_during_the_read_is_refused() {
             file.set_modified(std::time::UNIX_EPOCH).unwrap();
             let input = format::open(&scratch.path(&name), &options, &Silent).unwrap();
             scratch.write(&name, &content[..content.len() - lost_bytes]);
-            let error = input.batches.collect().err().expect(&name).to_string();
+            let error = input.batches.collect().map(drop).expect_err(&name).to_string();
             assert_says(&error, &[&name, "changed while it was being read"]);
         }
     }
