@@ -8,7 +8,7 @@ use ndarray::{Array2, Axis};
 
 use super::{
     Alignment, Problem,
-    problem::{Outcome, Side, UNIT_CENTER_UNIT},
+    problem::{Best, Outcome, Side, UNIT_CENTER_UNIT},
     vecmap::final_maps,
 };
 use crate::{
@@ -45,33 +45,57 @@ pub(super) fn align(problem: &Problem, lexicon: &Lexicon) -> Result<Alignment> {
 
     // Relative to the map, a step shrinks as 1/d, so this keeps its size at any dimension.
     let rate = problem.settings.rate.unwrap_or(RATE) * source.map.ncols() as f64 / RATE_DIM;
+    // Old negatives flatter a map, so only the losses after a new search are compared.
+    let maps = |source: &Model, target: &Model| (source.map.clone(), target.map.clone());
+    let mut best = Best::new(maps(&source, &target));
     problem.iterate("contrastive", source.rows.nrows(), problem.steps(STEPS), |step| {
-        let (source_images, target_images) = (source.images()?, target.images()?);
-        if step % STEPS_PER_SEARCH == 0 {
-            source.find_negatives(&source_images, &target_images)?;
-            target.find_negatives(&target_images, &source_images)?;
-        }
-        let source_push = source.push(&source_images, &target_images, &target.members)?;
-        let target_push = target.push(&target_images, &source_images, &source.members)?;
-
-        let (mut source_terms, mut target_terms) =
-            (Terms::new(&source_images), Terms::new(&target_images));
-        let mut loss = 0.0;
-        for (pair, (from, to)) in source_push.iter().zip(&target_push).enumerate() {
-            let (i, j) = (source.members[pair], target.members[pair]);
-            let cosine = dot(source_images.row(i), target_images.row(j));
-            let total = cosine.exp() + from.total + to.total;
-            loss += f64::from(total.ln() - cosine);
-            let attraction = cosine.exp() / total - 1.0;
-            source_terms.add_pair((i, j), attraction, (from, to), total, &target_images);
-            target_terms.add_pair((j, i), attraction, (to, from), total, &source_images);
-        }
+        let searched = (step % STEPS_PER_SEARCH == 0).then(|| maps(&source, &target));
         let step_size = rate * DECAY.powi(step as i32) / lexicon.pairs.len() as f64;
+        let loss =
+            score_and_descend(&mut source, &mut target, searched.is_some(), Some(step_size))?;
+        if let Some(maps) = searched {
+            best.offer(-loss, maps);
+        }
+        Ok(Outcome { objective: loss, is_done: false })
+    })?;
+    let last_loss = score_and_descend(&mut source, &mut target, true, None)?;
+    best.offer(-last_loss, (source.map, target.map));
+    problem.record_kept(-best.score);
+    Ok(problem.solved(x.mapped(&best.map.0), y.mapped(&best.map.1)))
+}
+
+/// The mean loss of the maps as they are given. With a step size, it then moves them.
+fn score_and_descend(
+    source: &mut Model,
+    target: &mut Model,
+    finds_negatives: bool,
+    step_size: Option<f64>,
+) -> Result<f64> {
+    let (source_images, target_images) = (source.images()?, target.images()?);
+    if finds_negatives {
+        source.find_negatives(&source_images, &target_images)?;
+        target.find_negatives(&target_images, &source_images)?;
+    }
+    let source_push = source.push(&source_images, &target_images, &target.members)?;
+    let target_push = target.push(&target_images, &source_images, &source.members)?;
+
+    let (mut source_terms, mut target_terms) =
+        (Terms::new(&source_images), Terms::new(&target_images));
+    let mut loss = 0.0;
+    for (pair, (from, to)) in source_push.iter().zip(&target_push).enumerate() {
+        let (i, j) = (source.members[pair], target.members[pair]);
+        let cosine = dot(source_images.row(i), target_images.row(j));
+        let total = cosine.exp() + from.total + to.total;
+        loss += f64::from(total.ln() - cosine);
+        let attraction = cosine.exp() / total - 1.0;
+        source_terms.add_pair((i, j), attraction, (from, to), total, &target_images);
+        target_terms.add_pair((j, i), attraction, (to, from), total, &source_images);
+    }
+    if let Some(step_size) = step_size {
         source.descend(&source_images, &source_terms, step_size)?;
         target.descend(&target_images, &target_terms, step_size)?;
-        Ok(Outcome { objective: loss / lexicon.pairs.len() as f64, is_done: false })
-    })?;
-    Ok(problem.solved(x.mapped(&source.map), y.mapped(&target.map)))
+    }
+    Ok(loss / source.members.len() as f64)
 }
 
 /// One side: its rows, its map, and its half of each pair.

@@ -2,11 +2,18 @@
 //!
 //! It alternates Procrustes with a one-to-one matching among each word's three nearest targets.
 
-use super::{Alignment, Problem, matching::heaviest_matching, problem::Outcome, procrustes};
+use ndarray::Array2;
+
+use super::{
+    Alignment, Problem,
+    matching::heaviest_matching,
+    problem::{Best, Outcome},
+    procrustes,
+};
 use crate::{
     Lexicon, Result,
     linalg::par_product,
-    neighbors::{Index, mean_best_score},
+    neighbors::{Index, Neighbors, mean_best_score},
     transform::narrow,
 };
 
@@ -19,18 +26,20 @@ pub(super) fn align(problem: &Problem, seed: &Lexicon) -> Result<Alignment> {
     let rows = problem.search_rows(ROWS).min(source.len()).min(target.len());
     let (x, y) = (source.head(rows)?, target.head(rows)?);
     let targets = Index::new(y.view())?;
-    let mut map = source.procrustes(&target, seed)?;
-    let (mut candidates, mut best) = (Vec::new(), f64::MIN);
+    let search = |map: &Array2<f64>, hints: &Neighbors| {
+        targets.search().hinted(hints).top(&par_product(&x, &narrow(map))?, CANDIDATES)
+    };
+
+    let start = source.procrustes(&target, seed)?;
+    let mut candidates = search(&start, &Vec::new())?;
+    let mut best = Best { score: mean_best_score(&candidates), map: start };
     problem.iterate("dlv", rows, problem.steps(usize::MAX), |_| {
-        candidates = targets
-            .search()
-            .hinted(&candidates)
-            .top(&par_product(&x, &narrow(&map))?, CANDIDATES)?;
-        map = procrustes(&x, &y, &heaviest_matching(&candidates, rows))?;
+        let map = procrustes(&x, &y, &heaviest_matching(&candidates, rows))?;
+        candidates = search(&map, &candidates)?;
         let objective = mean_best_score(&candidates);
-        let is_done = objective < best + LEAST_GAIN;
-        best = objective;
-        Ok(Outcome { objective, is_done })
+        let is_done = objective < best.score + LEAST_GAIN;
+        best.offer(objective, map);
+        Ok(Outcome { objective: best.score, is_done })
     })?;
-    Ok(problem.solved(source.mapped(&map), target.transform))
+    Ok(problem.solved(source.mapped(&best.map), target.transform))
 }

@@ -95,6 +95,11 @@ impl Method {
         matches!(self, Self::SelfLearning | Self::Dlv | Self::Wp)
     }
 
+    /// Whether any of the pairs that it is fitted on are its own finds.
+    pub(crate) fn finds_pairs(self) -> bool {
+        self.induces() || self == Self::ProcB
+    }
+
     /// Its default learning rate, if it has one.
     pub fn default_rate(self) -> Option<f64> {
         match self {
@@ -224,6 +229,6 @@ pub struct Effort {
     pub steps: usize,
     /// Their time in all.
     pub time: Duration,
-    /// The method's objective at the last step.
+    /// The method's objective for the map that it kept.
     pub objective: f64,
 }

@@ -95,6 +95,13 @@ impl<'a> Problem<'a> {
         Ok(())
     }
 
+    /// Closes the last iteration with the objective of the map that is kept.
+    pub fn record_kept(&self, objective: f64) {
+        if let Some(effort) = self.effort.borrow_mut().last_mut() {
+            effort.objective = objective;
+        }
+    }
+
     pub fn solved(&self, source: Transform, target: Transform) -> Alignment {
         Alignment { source, target, effort: self.effort() }
     }
@@ -112,6 +119,28 @@ impl<'a> Problem<'a> {
 pub(super) struct Outcome {
     pub objective: f64,
     pub is_done: bool,
+}
+
+/// The map with the highest score so far.
+pub(super) struct Best<T> {
+    pub score: f64,
+    pub map: T,
+}
+
+impl<T> Best<T> {
+    /// Holds `start` until a map is scored.
+    pub fn new(start: T) -> Self {
+        Self { score: f64::NEG_INFINITY, map: start }
+    }
+
+    /// Keeps `map` if it scores higher, and says whether it did. A NaN never does.
+    pub fn offer(&mut self, score: f64, map: T) -> bool {
+        let is_better = score > self.score;
+        if is_better {
+            *self = Self { score, map };
+        }
+        is_better
+    }
 }
 
 /// One side's rows, preprocessed only as they are asked for.

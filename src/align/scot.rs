@@ -4,7 +4,7 @@
 //! It moves each source row to the mean of the target rows that it is coupled with. There is no
 //! transform, so new rows cannot be mapped.
 
-use std::{collections::VecDeque, num::NonZeroUsize};
+use std::{collections::VecDeque, num::NonZeroUsize, time::Instant};
 
 use ndarray::{Array1, Array2, ArrayRef2, Axis};
 
@@ -32,6 +32,8 @@ pub const MAX_ROWS: usize = 5_000;
 pub const DEFAULT_EPSILON: f64 = 1e-3;
 const MAX_STEPS: usize = 1_000;
 const CONTROL_STEPS: usize = 30;
+/// A coupling must have less than this share of the control's distortion.
+const CLEARLY_LESS: f64 = 0.9;
 /// A step that changes the plan by less than this share of it is the last.
 const SETTLED: f64 = 1e-4;
 
@@ -50,12 +52,16 @@ pub struct Coupled {
     pub chance_distortion: f64,
     /// The steps taken.
     pub effort: Vec<Effort>,
+    /// The distortion that is compared with the control's. If time cut the control short, it is
+    /// the one after as many steps.
+    pub compared_distortion: f64,
 }
 
 impl Coupled {
-    /// Whether the coupling fits clearly better than one with an unrelated target.
+    /// Whether the coupling fits clearly better than one with an unrelated target. That shows
+    /// that the shapes match, but not that the rows do: a mirrored match fits as well.
     pub fn worked(&self) -> bool {
-        self.distortion < 0.9 * self.chance_distortion
+        self.compared_distortion < CLEARLY_LESS * self.chance_distortion
     }
 }
 
@@ -91,10 +97,13 @@ pub fn align(
         source.dim().min(target.dim()) > 2,
         "scot links rows by correlation, which needs 3 or more dimensions"
     );
+    let started = Instant::now();
     let target = target.clone().into_unit()?;
+    // The other half of the time is for the control.
+    let halved = Settings { time_limit: settings.time_limit.map(|limit| limit / 2), ..*settings };
+    let problem = Problem::new(source, &target, &halved, progress);
     let (from, to) = (hop_distances(&source.vectors, k)?, hop_distances(&target.vectors, k)?);
-    let problem = Problem::new(source, &target, settings, progress);
-    let (plan, distortion) =
+    let (plan, distortions) =
         couple(&problem, "scot", (&from, &to), epsilon, problem.steps(MAX_STEPS))?;
     let effort = problem.effort();
 
@@ -102,24 +111,31 @@ pub fn align(
     let (mut shapeless, mut random) =
         (target.vectors.t().as_standard_layout().into_owned(), problem.random());
     flat_mut(&mut shapeless).chunks_mut(columns).for_each(|column| column.shuffle(&mut random));
-    let unlimited = Settings { time_limit: None, ..*settings };
-    let control = Problem::new(source, &target, &unlimited, progress);
+    let time_limit = settings.time_limit.map(|limit| limit.saturating_sub(started.elapsed()));
+    let remaining = Settings { time_limit, ..*settings };
+    let control = Problem::new(source, &target, &remaining, progress);
     let distances = (&from, &hop_distances(&shapeless.t(), k)?);
-    let (_, chance_distortion) = couple(&control, "control", distances, epsilon, CONTROL_STEPS)?;
+    let (_, by_chance) = couple(&control, "control", distances, epsilon, CONTROL_STEPS)?;
+    let distortion = distortions[distortions.len() - 1];
+    let chance_distortion = by_chance[by_chance.len() - 1];
+    let compared_distortion = match distortions.get(by_chance.len() - 1) {
+        Some(&after_as_many_steps) if control.is_out_of_time() => after_as_many_steps,
+        _ => distortion,
+    };
 
     let moved = narrow(&(product(&plan, &widen(&target.vectors)) * rows as f64));
     let source = Embeddings::new(source.words.clone(), moved)?;
-    Ok(Coupled { source, target, distortion, chance_distortion, effort })
+    Ok(Coupled { source, target, distortion, chance_distortion, effort, compared_distortion })
 }
 
-/// The Gromov-Wasserstein plan, and its distortion as a share of the uniform plan's.
+/// The Gromov-Wasserstein plan, and the distortion after each step as a share of the uniform plan's.
 fn couple(
     problem: &Problem,
     task: &str,
     (from, to): (&Array2<f64>, &Array2<f64>),
     epsilon: f64,
     steps: usize,
-) -> Result<(Array2<f64>, f64)> {
+) -> Result<(Array2<f64>, Vec<f64>)> {
     let (rows, columns) = (from.nrows(), to.nrows());
     let mean_squares =
         |distances: &Array2<f64>| distances.pow2().sum_axis(Axis(1)) / distances.nrows() as f64;
@@ -131,15 +147,17 @@ fn couple(
     let (mut local, mut potentials): (Array2<f64>, _) =
         (distortions(&plan)?, Array1::zeros(columns));
     let uniform = (&local * &plan).sum().max(f64::MIN_POSITIVE);
+    let mut shares = Vec::new();
     problem.iterate(task, rows, steps, |_| {
         let next = Sinkhorn { epsilon, mass: 1.0, tolerance: 1e-9 }
             .plan_from(&local * 2.0, &mut potentials)?;
         let change = ((&next - &plan).pow2().sum() / plan.pow2().sum()).sqrt();
         (local, plan) = (distortions(&next)?, next);
-        Ok(Outcome { objective: (&local * &plan).sum(), is_done: change <= SETTLED })
+        let objective = (&local * &plan).sum();
+        shares.push(objective / uniform);
+        Ok(Outcome { objective, is_done: change <= SETTLED })
     })?;
-    let share = (&local * &plan).sum() / uniform;
-    Ok((plan, share))
+    Ok((plan, shares))
 }
 
 /// Hop counts in the graph that links each row to its `k` most correlated rows, itself among

@@ -10,7 +10,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::{
     Alignment, Problem,
-    problem::{Outcome, UNIT_CENTER_UNIT},
+    problem::{Best, Outcome, UNIT_CENTER_UNIT},
     procrustes, unsupervised,
     vecmap::final_maps,
 };
@@ -41,7 +41,10 @@ pub(super) fn align(problem: &Problem, seed: Option<&Lexicon>) -> Result<Alignme
         None => procrustes(&x, &y, &unsupervised::first_pairs(&x, &y, problem.progress)?)?,
     };
 
-    let (mut random, mut keep, mut pairs) = (problem.random(), FIRST_KEEP, Vec::new());
+    let mut random = problem.random();
+    let mut keep = FIRST_KEEP;
+    let mut pairs = Vec::new();
+    let mut scored_map = map.clone();
     let largest = x.nrows().max(y.nrows());
     for rows in STAGES.into_iter().filter(|&rows| rows < largest).chain([largest]) {
         let (x, y) =
@@ -51,27 +54,33 @@ pub(super) fn align(problem: &Problem, seed: Option<&Lexicon>) -> Result<Alignme
             induction.step(&par_product(&x, &narrow(map))?, &y, keep, &mut random)
         };
         // The best map so far, and its pairs unless the random search drew them.
-        let (mut best, mut best_map, mut best_pairs) = (f64::MIN, map.clone(), None);
+        let mut best = Best::new((map.clone(), None));
+        let mut is_done = false;
         let (mut level, mut last_gain) = (f64::MIN, 0);
         problem.iterate("self-learning", x.nrows(), problem.steps(usize::MAX), |step| {
             let (induced, objective) = induce(&map, keep)?;
             let judged = std::mem::replace(&mut map, procrustes(&x, &y, &induced)?);
-            if objective > best {
-                (best, best_map, best_pairs) =
-                    (objective, judged, (keep >= 1.0).then_some(induced));
-            }
+            best.offer(objective, (judged, (keep >= 1.0).then_some(induced)));
             if objective > level + LEAST_GAIN {
                 (level, last_gain) = (objective, step);
             }
-            let is_done = keep >= 1.0 && last_gain < step;
+            is_done = keep >= 1.0 && last_gain < step;
             if step - last_gain > PATIENCE {
                 (keep, last_gain) = (f64::min(1.0, 2.0 * keep), step);
             }
             Ok(Outcome { objective, is_done })
         })?;
         keep = 1.0;
+        if !is_done {
+            // The stage was cut short, so its last step may still have been a gain.
+            let (induced, objective) = induce(&map, keep)?;
+            best.offer(objective, (map, Some(induced)));
+        }
+        problem.record_kept(best.score);
+        let (best_map, best_pairs) = best.map;
         pairs = best_pairs.map_or_else(|| induce(&best_map, keep).map(|(pairs, _)| pairs), Ok)?;
         map = procrustes(&x, &y, &pairs)?;
+        scored_map = best_map;
         if problem.is_out_of_time() {
             break;
         }
@@ -80,7 +89,7 @@ pub(super) fn align(problem: &Problem, seed: Option<&Lexicon>) -> Result<Alignme
     let (sources, targets): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
     if distinct(&sources).0.len() < 2 * x.ncols() || distinct(&targets).0.len() < 2 * y.ncols() {
         // Whitening so few words would amplify noise.
-        return Ok(problem.solved(source.mapped(&map), target.transform));
+        return Ok(problem.solved(source.mapped(&scored_map), target.transform));
     }
     let [source_map, target_map] = final_maps(&gather(&x, &sources), &gather(&y, &targets))?;
     Ok(problem.solved(source.mapped(&source_map), target.mapped(&target_map)))

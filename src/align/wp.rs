@@ -9,7 +9,7 @@ use rand::seq::index::sample;
 use super::{
     Alignment, Problem,
     cca::Whitening,
-    problem::{Outcome, UNIT_CENTER_UNIT},
+    problem::{Best, Outcome, UNIT_CENTER_UNIT},
     procrustes,
     sinkhorn::Sinkhorn,
     unsupervised,
@@ -19,6 +19,7 @@ use crate::{
     error::require,
     linalg::rows::gather,
     linalg::{cross_product, par_product, polar, product},
+    neighbors::{Index, mean_best_score},
     parallel,
     transform::{narrow, widen},
 };
@@ -31,6 +32,8 @@ const START_STEPS: usize = 100;
 const EPOCHS: u32 = 5;
 const FIRST_BATCH: usize = 500;
 const FIRST_STEPS: usize = 5_000;
+/// Maps are compared by the mean best cosine of this many rows, as batches differ too much.
+const SCORED_ROWS: usize = 4_000;
 
 fn sinkhorn(rows: usize) -> Sinkhorn {
     Sinkhorn { epsilon: 0.05, mass: rows as f64, tolerance: 1e-3 }
@@ -54,7 +57,13 @@ pub(super) fn align(problem: &Problem) -> Result<Alignment> {
         convex_start(problem, &x.slice(start_rows), &y.slice(start_rows))?
     };
 
-    let (mut random, rate) = (problem.random(), problem.settings.rate.unwrap_or(RATE));
+    let (scored, targets) = (x.slice(s![..rows.min(SCORED_ROWS), ..]), Index::new(y.view())?);
+    let score = |map: &Array2<f64>| -> Result<f64> {
+        Ok(mean_best_score(&targets.search().top(&par_product(&scored, &narrow(map))?, 1)?))
+    };
+    let mut best = Best { score: score(&map)?, map: map.clone() };
+    let mut random = problem.random();
+    let rate = problem.settings.rate.unwrap_or(RATE);
     for epoch in 0..EPOCHS {
         let (batch, steps) =
             ((FIRST_BATCH << epoch).min(rows), problem.steps(FIRST_STEPS) / 4_usize.pow(epoch));
@@ -74,8 +83,10 @@ pub(super) fn align(problem: &Problem) -> Result<Alignment> {
             last_objective = objective;
             Ok(Outcome { objective, is_done })
         })?;
+        best.offer(score(&map)?, map.clone());
+        problem.record_kept(best.score);
     }
-    Ok(problem.solved(source.mapped(&map), target.transform))
+    Ok(problem.solved(source.mapped(&best.map), target.transform))
 }
 
 /// Xᵀ Π Y, for the plan Π that matches the rows of X W with those of Y. Only Π is ever whole.
