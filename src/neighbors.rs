@@ -3,6 +3,8 @@
 //! An 8-bit filter with a proven error bound discards almost every pair, and the rest are scored
 //! in `f32`. So results are those of a full `f32` search, with ties going to the lowest row.
 
+use std::{cmp::Ordering, collections::BinaryHeap};
+
 use ndarray::{ArrayRef2, ArrayView2, Axis};
 
 use crate::{
@@ -33,8 +35,9 @@ pub(crate) type Neighbors = Vec<Vec<Neighbor>>;
 /// Where one target stands among all of them.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Rank {
-    /// 1 plus the number of strictly higher scores.
-    pub position: usize,
+    /// 1, plus the number of higher scores, plus half the number of other equal ones. It is
+    /// infinite for a zero query, which is near to nothing.
+    pub position: f64,
     /// Whether another target has exactly its score.
     pub tied: bool,
 }
@@ -106,11 +109,11 @@ impl<'a> Search<'a> {
             scores.sort_unstable_by(|a, b| b.total_cmp(a));
             Best {
                 k,
-                found: Vec::with_capacity(k + 1),
+                found: BinaryHeap::with_capacity(k),
                 floor: scores.get(k - 1).copied().unwrap_or(f32::MIN),
             }
         })?;
-        Ok(lists.into_iter().map(|best| best.found).collect())
+        Ok(lists.into_iter().map(Best::into_sorted).collect())
     }
 
     /// The rank of each query's own target.
@@ -120,10 +123,15 @@ impl<'a> Search<'a> {
             above: 0,
             equal: 0,
         };
+        let rank = |(counter, query): (Counter, &[f32])| {
+            if is_zero(query) {
+                return Rank { position: f64::INFINITY, tied: false };
+            }
+            let others = counter.equal.saturating_sub(1);
+            Rank { position: (1 + counter.above) as f64 + others as f64 / 2.0, tied: others > 0 }
+        };
         let counters = self.scan(queries, start)?.into_iter();
-        Ok(counters
-            .map(|counter| Rank { position: 1 + counter.above, tied: counter.equal > 1 })
-            .collect())
+        Ok(counters.zip(flat(queries).chunks_exact(queries.ncols())).map(rank).collect())
     }
 
     fn score(&self, query: &[f32], target: usize) -> f32 {
@@ -162,10 +170,38 @@ trait Collector: Send {
     fn offer(&mut self, target: usize, least: f32, score: impl FnOnce() -> f32);
 }
 
+/// Orders neighbours best first: by falling score, and then by row.
+#[derive(PartialEq)]
+struct BestFirst(Neighbor);
+
+impl Eq for BestFirst {}
+
+impl Ord for BestFirst {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let by_score = other.0.score.partial_cmp(&self.0.score).unwrap_or(Ordering::Equal);
+        by_score.then(self.0.row.cmp(&other.0.row))
+    }
+}
+
+impl PartialOrd for BestFirst {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
 struct Best {
     k: usize,
-    found: Vec<Neighbor>,
+    /// The worst is on top, so that replacing it takes log k steps.
+    found: BinaryHeap<BestFirst>,
     floor: f32,
+}
+
+impl Best {
+    fn into_sorted(self) -> Vec<Neighbor> {
+        let mut found = self.found.into_vec();
+        found.sort_unstable();
+        found.into_iter().map(|one| one.0).collect()
+    }
 }
 
 impl Collector for Best {
@@ -176,10 +212,17 @@ impl Collector for Best {
     fn offer(&mut self, row: usize, _: f32, score: impl FnOnce() -> f32) {
         let score = score();
         if score >= self.floor {
-            let place = self.found.partition_point(|found| found.score >= score);
-            self.found.insert(place, Neighbor { row, score });
-            self.found.truncate(self.k);
-            self.floor = self.found.get(self.k - 1).map_or(self.floor, |last| last.score);
+            let offered = BestFirst(Neighbor { row, score });
+            if self.found.len() < self.k {
+                self.found.push(offered);
+            } else if let Some(mut worst) = self.found.peek_mut()
+                && offered < *worst
+            {
+                *worst = offered;
+            }
+            if self.found.len() == self.k {
+                self.floor = self.found.peek().map_or(self.floor, |worst| worst.0.score);
+            }
         }
     }
 }
@@ -200,6 +243,11 @@ impl Collector for Counter {
         self.above += usize::from(score > self.score);
         self.equal += usize::from(score == self.score);
     }
+}
+
+/// Whether a row has no direction.
+pub(crate) fn is_zero(row: &[f32]) -> bool {
+    row.iter().all(|&value| value == 0.0)
 }
 
 /// Half of each list's mean score. Taking that off a target's cosines ranks targets as CSLS does.
@@ -245,8 +293,10 @@ mod tests {
             let own = all[gold[number]].score;
             all.sort_by(|a, b| b.score.total_cmp(&a.score));
             assert_eq!(top[number], all[..7]);
-            let position = 1 + all.iter().filter(|other| other.score > own).count();
-            assert_eq!(ranks[number], Rank { position, tied: gold[number] < 100 });
+            let above = all.iter().filter(|other| other.score > own).count();
+            let tied = gold[number] < 100;
+            let position = above as f64 + if tied { 1.5 } else { 1.0 };
+            assert_eq!(ranks[number], Rank { position, tied });
         }
     }
 }

@@ -17,6 +17,9 @@ use super::{
     table::{Cell, ReportArgs, Table},
 };
 
+/// A MAP this high is proof enough that two spaces were aligned.
+const ALIGNED_MAP: f64 = 0.1;
+
 /// Score an alignment or embeddings
 #[derive(clap::Args)]
 pub struct Args {
@@ -69,8 +72,11 @@ impl BliArgs {
         ensure_apart(&self.errors, [&self.spaces.source, &self.spaces.target, &self.dictionary])?;
         let errors_file = self.errors.as_deref().map(AtomicFile::create).transpose()?;
         let translator = self.spaces.translator(&self.read, console)?;
-        let test = look_up(&dictionary, translator.source(), translator.target())?;
+        let test = look_up(&dictionary, translator.source(), translator.target(), console)?;
         let scores = Bli::new(&translator, &test, console)?;
+        if scores.map < ALIGNED_MAP {
+            self.spaces.note_if_unaligned(&translator, console)?;
+        }
         if let Some(file) = errors_file {
             file.with(errors(&translator, &test, &scores, console)?.delimited(b'\t')?.as_bytes())?
                 .commit()?;
@@ -81,12 +87,12 @@ impl BliArgs {
     }
 }
 
-/// Both conventions, by name. Ties get a note, since they flatter a collapsed space.
+/// Both conventions, by name. Ties get a note, since they are a sign of a collapsed space.
 pub fn bli_table(scores: &Bli, console: &Console) -> Table {
     if scores.tied > 0 {
         let lines = counted(scores.tied, "line");
         console.note(&format!(
-            "on {lines}, another target has exactly the translation's score; ties count as hits"
+            "on {lines}, another target has exactly the translation's score; ties take their mean rank"
         ));
     }
     let row =
@@ -134,7 +140,7 @@ fn errors(
 ) -> Result<Table> {
     let (from, to) = (translator.source().require_words()?, translator.target().require_words()?);
     let misses: Vec<_> =
-        test.pairs.iter().zip(&scores.ranks).filter(|(_, rank)| **rank > 1).collect();
+        test.pairs.iter().zip(&scores.ranks).filter(|(_, rank)| **rank > 1.0).collect();
     let choices = translator.nearest(
         &misses.iter().map(|(pair, _)| pair.0).collect::<Vec<_>>(),
         1,
@@ -144,7 +150,7 @@ fn errors(
         vec![
             ("word", Cell::Text(escape(from.word(source)))),
             ("translation", Cell::Text(escape(to.word(target)))),
-            ("rank", rank.into()),
+            ("rank", Cell::Text(rank.to_string())),
             ("first_choice", Cell::Text(escape(to.word(choice[0].row)))),
         ]
     });

@@ -7,6 +7,7 @@ use specnorm::{
     Dictionary, Embeddings, Lexicon, Progress, display,
     eval::{Metric, Translator},
     format::{self, Input},
+    study,
 };
 
 use super::{Console, args::ReadArgs};
@@ -68,12 +69,23 @@ pub fn read_dictionary(path: &Path, console: &Console) -> Result<Dictionary> {
     Ok(dictionary)
 }
 
+/// Finds a dictionary's rows, with a note if most are missing.
 pub fn look_up(
     dictionary: &Dictionary,
     source: &Embeddings,
     target: &Embeddings,
+    console: &Console,
 ) -> Result<Lexicon> {
-    Ok(Lexicon::new(dictionary, source.require_words()?, target.require_words()?)?)
+    let lexicon = Lexicon::new(dictionary, source.require_words()?, target.require_words()?)?;
+    note_doubt(&dictionary.name, study::coverage_doubt(&lexicon), console);
+    Ok(lexicon)
+}
+
+/// Notes a doubt about the named file, if there is one.
+pub fn note_doubt(file: &str, doubt: Option<String>, console: &Console) {
+    if let Some(doubt) = doubt {
+        console.note(&format!("{file}: {doubt}"));
+    }
 }
 
 /// Two aligned spaces.
@@ -91,6 +103,17 @@ pub struct AlignedArgs {
 }
 
 impl AlignedArgs {
+    pub fn note_if_unaligned(&self, translator: &Translator, console: &Console) -> Result<()> {
+        if translator.seems_unaligned()? {
+            console.note(&format!(
+                "{} and {} do not seem to be aligned: words find no nearer targets than by chance; run `specnorm align` first",
+                display::path(&self.source),
+                display::path(&self.target)
+            ));
+        }
+        Ok(())
+    }
+
     pub fn translator(&self, read: &ReadArgs, console: &Console) -> Result<Translator> {
         let mut spaces = load(&[self.source.clone(), self.target.clone()], true, read, console)?;
         let (target, source) = spaces.pop().zip(spaces.pop()).context("two spaces")?;

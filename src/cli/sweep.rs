@@ -6,14 +6,14 @@ use specnorm::{
     Overrides, Pipeline,
     align::Method,
     display::{self, counted},
-    study::{LanguagePair, Sweep},
+    study::{self, LanguagePair, Sweep},
 };
 
 use super::{
     Console,
     args::{FitArgs, ReadArgs, positive},
     method_args::MethodArgs,
-    spaces::{load, look_up, read_dictionaries},
+    spaces::{load, look_up, note_doubt, read_dictionaries},
     table::{Cell, ReportArgs, Table},
 };
 
@@ -72,13 +72,17 @@ impl Args {
         let trains = read_dictionaries(&self.dictionaries, self.files.len() - 1, "-d", console)?;
         let tests = read_dictionaries(&self.tests, self.files.len() - 1, "--test", console)?;
         let mut sources = load(&self.files, true, &self.read, console)?;
+        for (path, space) in self.files.iter().zip(&sources) {
+            note_doubt(&display::path(path), study::order_doubt(space), console);
+        }
         let target = sources.pop().context("a target")?;
         let mut pairs = Vec::new();
         for (index, source) in sources.into_iter().enumerate() {
             let (train, test) = (
-                look_up(&trains[index], &source, &target)?,
-                look_up(&tests[index], &source, &target)?,
+                look_up(&trains[index], &source, &target, console)?,
+                look_up(&tests[index], &source, &target, console)?,
             );
+            note_doubt(&tests[index].name, study::overlap_doubt(&train, &test), console);
             let name = display::path(&self.files[index]);
             console.tell(&format!(
                 "{name}: {} of {} in the vocabularies",

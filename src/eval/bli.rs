@@ -26,15 +26,15 @@ pub struct Bli {
     pub coverage: f64,
     /// The standard error of `map`.
     pub map_standard_error: Option<f64>,
-    /// Lines whose translation ties with another target. A tie counts in its favour.
+    /// Lines whose translation ties with another target. Tied targets share their mean rank.
     pub tied: usize,
     /// How targets were ranked.
     pub metric: Metric,
     /// The same ranks, counted per source word.
     pub by_word: ByWord,
-    /// The rank of each scored line's translation, from 1.
+    /// The rank of each scored line's translation, from 1. It is infinite if the source row is zero.
     #[serde(skip)]
-    pub ranks: Vec<usize>,
+    pub ranks: Vec<f64>,
 }
 
 /// Scores per source word, as MUSE and VecMap count them: any of its translations is a hit.
@@ -58,7 +58,7 @@ impl Bli {
         let found = translator.ranks(test, progress)?;
         let ranks: Vec<_> = found.iter().map(|rank| rank.position).collect();
         let (words, places) = distinct(&test.sources());
-        let mut best = vec![usize::MAX; words.len()];
+        let mut best = vec![f64::INFINITY; words.len()];
         places.iter().zip(&ranks).for_each(|(&word, &rank)| best[word] = best[word].min(rank));
 
         let (map, map_standard_error) = mean_and_error(&reciprocals(&ranks));
@@ -89,10 +89,11 @@ impl Bli {
     }
 }
 
-fn reciprocals(ranks: &[usize]) -> Vec<f64> {
-    ranks.iter().map(|&rank| (rank as f64).recip()).collect()
+fn reciprocals(ranks: &[f64]) -> Vec<f64> {
+    ranks.iter().map(|rank| rank.recip()).collect()
 }
 
-fn precisions(ranks: &[usize]) -> [f64; 3] {
-    [1, 5, 10].map(|k| ranks.iter().filter(|&&rank| rank <= k).count() as f64 / ranks.len() as f64)
+fn precisions(ranks: &[f64]) -> [f64; 3] {
+    let within = |k: f64| ranks.iter().filter(|&&rank| rank <= k).count();
+    [1.0, 5.0, 10.0].map(|k| within(k) as f64 / ranks.len() as f64)
 }

@@ -11,6 +11,7 @@ use crate::{
 const MAX_ROWS: usize = 100_000;
 
 /// The score of two matrices in one space whose rows match by position. 0 is perfect, 0.5 chance.
+/// A row that is exactly as close as the true match counts half.
 pub fn foscttm(a: &Embeddings, b: &Embeddings) -> Result<f64> {
     let (rows, dim) = a.vectors.dim();
     require!(
@@ -21,14 +22,17 @@ pub fn foscttm(a: &Embeddings, b: &Embeddings) -> Result<f64> {
     );
     require!((2..=MAX_ROWS).contains(&rows), "FOSCTTM takes 2 to {MAX_ROWS} rows, not {rows}");
     let own: Vec<_> = a.each_row().zip(b.each_row()).map(|(a, b)| squared_distance(a, b)).collect();
-    let closer = parallel::map(a.each_row().zip(&own), |(row, row_own)| {
-        let distances = b.each_row().map(|other| squared_distance(row, other));
-        let counts = distances.zip(&own).map(|(distance, other_own)| {
-            usize::from(distance < *row_own) + usize::from(distance < *other_own)
+    let halves =
+        |distance: f64, own: f64| usize::from(distance < own) + usize::from(distance <= own);
+    let counts = parallel::map(a.each_row().zip(&own).enumerate(), |(index, (row, &row_own))| {
+        let others = b.each_row().zip(&own).enumerate().filter(|(other, _)| *other != index);
+        let counts = others.map(|(_, (other, &other_own))| {
+            let distance = squared_distance(row, other);
+            halves(distance, row_own) + halves(distance, other_own)
         });
         Ok(counts.sum::<usize>())
     })?;
-    Ok(closer.iter().sum::<usize>() as f64 / (2 * rows * (rows - 1)) as f64)
+    Ok(counts.iter().sum::<usize>() as f64 / (4 * rows * (rows - 1)) as f64)
 }
 
 vectorized! {

@@ -2,11 +2,14 @@
 
 mod bli;
 mod foscttm;
+mod search;
 mod similarity;
 mod translate;
+mod unaligned;
 
 pub use bli::{Bli, ByWord};
 pub use foscttm::foscttm;
+pub use search::Searcher;
 pub use similarity::Similarity;
 pub use translate::{Metric, Translator};
 

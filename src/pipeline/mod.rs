@@ -68,14 +68,12 @@ impl Pipeline {
         }
     }
 
-    /// The same pipeline with another β in every `SN` stage.
-    pub(crate) fn with_beta(mut self, new: f64) -> Self {
-        for stage in &mut self.stages {
-            if let Stage::SpecNorm { beta } = stage {
-                *beta = new;
-            }
-        }
-        self
+    /// This pipeline, which was parsed from `text`, with another β in each `SN` that names none
+    /// there. `None` if there is no such stage.
+    pub(crate) fn with_open_beta(&self, text: &str, beta: f64) -> Option<Self> {
+        let overrides = Overrides { beta: Some(beta), iterations: None };
+        let parsed = Self::parse_all(&[text], overrides).ok()?.pop()?;
+        Some(Self { iterations: self.iterations, ..parsed })
     }
 
     fn unrolled(&self) -> Vec<Stage> {

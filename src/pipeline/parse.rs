@@ -8,7 +8,7 @@
 
 use std::str::FromStr;
 
-use super::{DEFAULT_BETA, DEFAULT_ITERATIONS, Pipeline, Stage};
+use super::{DEFAULT_ITERATIONS, Pipeline, Stage};
 use crate::{Error, Result, display::quote, error::require};
 
 const MAX_ITERATIONS: usize = 1_000;
@@ -23,11 +23,6 @@ pub struct Overrides {
 }
 
 impl Pipeline {
-    /// Whether a pipeline's text has an `SN` that names no β of its own.
-    pub fn leaves_beta_open(text: &str) -> bool {
-        Self::parse_all(&[text], Overrides { beta: Some(DEFAULT_BETA), iterations: None }).is_ok()
-    }
-
     /// Parses pipelines with shared overrides. An override that none of them uses is an error.
     pub fn parse_all(texts: &[impl AsRef<str>], overrides: Overrides) -> Result<Vec<Self>> {
         let mut parser = Parser { overrides, unused: overrides };

@@ -1,11 +1,17 @@
 //! Experiments that combine normalizing, aligning and scoring.
 
 mod diagnosis;
+mod dictionary_check;
+mod doubts;
+mod structure;
 mod sweep;
 mod tune;
 mod verdict;
 
-pub use diagnosis::{Diagnosis, HeldOut, Translation};
+pub use diagnosis::{Diagnosis, Translation};
+pub use dictionary_check::{HeldOut, TrainingFit};
+pub use doubts::{coverage_doubt, order_doubt, overlap_doubt};
+pub use structure::Structure;
 pub use sweep::{LanguagePair, SignTest, Sweep, SweepResult};
 pub use tune::{Tunable, Tuned, tune};
 pub use verdict::Verdict;
@@ -21,6 +27,8 @@ use crate::{
 const QUICK_TARGETS: usize = 20_000;
 /// A fifth of a dictionary is held out at a time.
 const FOLDS: usize = 5;
+/// Quick scores take at most this many pairs, which gives a standard error of about 0.01.
+const QUICK_PAIRS: usize = 2_000;
 
 impl Alignment {
     /// Both spaces, mapped and ready to be searched.
@@ -34,15 +42,14 @@ impl Alignment {
     }
 }
 
-/// Scores `test` by cosine among the first `targets` rows and its own, mapping no others.
+/// Scores `test` by cosine among the rows in `targets` and its own, mapping no others.
 fn score_among(
     alignment: &Alignment,
     (source, target): (&Embeddings, &Embeddings),
     test: &Lexicon,
-    targets: usize,
+    targets: impl Iterator<Item = usize>,
 ) -> Result<Bli> {
-    let candidates: Vec<_> =
-        test.targets().into_iter().chain(0..targets.min(target.rows())).collect();
+    let candidates: Vec<_> = test.targets().into_iter().chain(targets).collect();
     let (candidates, target_places) = distinct(&candidates);
     let (queries, source_places) = distinct(&test.sources());
     let translator = alignment.translator(
@@ -60,5 +67,15 @@ fn score_fold(
     (kept, held_out): &(Lexicon, Lexicon),
     align: impl FnOnce(&Lexicon) -> Result<Alignment>,
 ) -> Result<Bli> {
-    score_among(&align(kept)?, spaces, held_out, QUICK_TARGETS)
+    score_among(&align(kept)?, spaces, &thinned(held_out), first_targets(spaces.1))
+}
+
+fn first_targets(target: &Embeddings) -> std::ops::Range<usize> {
+    0..QUICK_TARGETS.min(target.rows())
+}
+
+/// At most [`QUICK_PAIRS`] of the pairs, evenly spaced.
+fn thinned(lexicon: &Lexicon) -> Lexicon {
+    let (all, count) = (lexicon.pairs.len(), lexicon.pairs.len().min(QUICK_PAIRS));
+    (0..count).map(|index| lexicon.pairs[index * all / count]).collect::<Vec<_>>().into()
 }

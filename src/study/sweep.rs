@@ -97,7 +97,7 @@ impl Sweep {
                 for method in methods {
                     progress.status(&format!("{} with {pipeline} and {method}", pair.name));
                     let alignment = method.align(&x, &y, Some(&pair.train), settings, &Silent)?;
-                    let scores = score_among(&alignment, (&x, &y), &pair.test, usize::MAX)?;
+                    let scores = score_among(&alignment, (&x, &y), &pair.test, 0..y.rows())?;
                     let gain = (start > 0)
                         .then(|| scores.gain_over(&results[results.len() - start].scores));
                     results.push(SweepResult {

@@ -17,9 +17,9 @@ const FEWEST_WORDS: usize = 50;
 
 /// Which settings are open to tuning. The others stay as they are given.
 #[derive(Debug, Clone, Copy)]
-pub struct Tunable {
-    /// β of every `SN`.
-    pub beta: bool,
+pub struct Tunable<'a> {
+    /// The pipeline's text, to tune β in each `SN` that names none there.
+    pub beta_in: Option<&'a str>,
     /// How many rows the normalization is fitted on.
     pub fit_rows: bool,
     /// The method's learning rate.
@@ -79,10 +79,8 @@ fn candidate_recipes(given: &Recipe, tunable: Tunable, rows: usize) -> Vec<Recip
         .filter(|&cut| cut < rows && tunable.fit_rows && given.pipeline.needs_fitting());
     let mut recipes = Vec::new();
     for fit_rows in [given.fit_rows].into_iter().chain(cuts.map(NonZeroUsize::new)) {
-        let others = BETAS
-            .iter()
-            .filter(|_| tunable.beta)
-            .map(|&beta| given.pipeline.clone().with_beta(beta));
+        let others =
+            BETAS.iter().filter_map(|&beta| given.pipeline.with_open_beta(tunable.beta_in?, beta));
         for pipeline in [given.pipeline.clone()]
             .into_iter()
             .chain(others.filter(|other| *other != given.pipeline))

@@ -8,7 +8,7 @@ use std::{num::NonZeroUsize, path::PathBuf};
 use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
 use specnorm::{
-    Batches, Dictionary, Embeddings, Fitted, Lexicon, Pipeline, Recipe, Resources, Transform,
+    Batches, Dictionary, Embeddings, Fitted, Lexicon, Recipe, Resources, Transform,
     align::{Method, Settings},
     display,
     eval::{Bli, Metric},
@@ -21,7 +21,7 @@ use super::{
     args::{ReadArgs, RecipeArgs, WriteArgs, positive},
     folder::{Folder, ensure_apart},
     method_args::MethodArgs,
-    spaces::{collect, ensure_words, look_up, read_dictionaries},
+    spaces::{collect, ensure_words, look_up, note_doubt, read_dictionaries},
 };
 use report::Aligned;
 
@@ -74,9 +74,10 @@ pub struct Args {
     #[arg(long = "test", value_name = "FILE")]
     tests: Vec<PathBuf>,
 
-    /// Normalize each side with this first (see `specnorm normalize --help`)
-    #[arg(short, long, default_value = "I-C+SN+L")]
-    pipeline: String,
+    /// Normalize each side with this first (see `specnorm normalize --help`) [default: I-C+SN+L,
+    /// or None for scot]
+    #[arg(short, long)]
+    pipeline: Option<String>,
 
     /// Choose --beta, --fit-rows and --rate, where not given, on held-out training pairs
     #[arg(long)]
@@ -144,9 +145,13 @@ impl Destination {
     }
 }
 
+fn identical(source: &Embeddings, target: &Embeddings) -> Result<Lexicon> {
+    Ok(Lexicon::identical(source.require_words()?, target.require_words()?)?)
+}
+
 impl Args {
     pub fn run(self, console: &Console) -> Result<Status> {
-        let recipe = self.recipe.recipe(&self.pipeline, self.read.max_vocab)?;
+        let recipe = self.recipe.recipe(self.pipeline(), self.read.max_vocab)?;
         let Ok(method) = self.method.parse::<Method>() else {
             return scot::run(&self, &recipe, console);
         };
@@ -181,13 +186,23 @@ impl Args {
             }
         };
         let target = &sides[sources];
+        for (path, side) in self.files.iter().zip(&sides) {
+            note_doubt(&display::path(path), study::order_doubt(&side.rows), console);
+        }
         let mut lexicons = Vec::new();
         for (index, source) in sides[..sources].iter().enumerate() {
-            let test = tests.get(index).map(|test| look_up(test, &source.rows, &target.rows));
-            lexicons.push((
-                self.training_pairs(dictionaries.get(index), &source.rows, &target.rows)?,
-                test.transpose()?,
-            ));
+            let train = match (self.identical, dictionaries.get(index)) {
+                (_, Some(train)) => Some(look_up(train, &source.rows, &target.rows, console)?),
+                (true, None) => Some(identical(&source.rows, &target.rows)?),
+                (false, None) => None,
+            };
+            let test =
+                tests.get(index).map(|test| look_up(test, &source.rows, &target.rows, console));
+            let test = test.transpose()?;
+            if let (Some(train), Some(test), false) = (&train, &test, self.identical) {
+                note_doubt(&tests[index].name, study::overlap_doubt(train, test), console);
+            }
+            lexicons.push((train, test));
         }
 
         let (mut target_destination, mut destinations) =
@@ -225,6 +240,12 @@ impl Args {
         console.print_verdict(&report::render(&results, self.json, console)?, worked)?;
         console.close(&format!("aligned with {method}"));
         Ok(Status::of(worked))
+    }
+
+    fn pipeline(&self) -> &str {
+        // scot links rows by the correlation of their coordinates, which normalizing scrambles.
+        let default = if self.method.eq_ignore_ascii_case("scot") { "None" } else { "I-C+SN+L" };
+        self.pipeline.as_deref().unwrap_or(default)
     }
 
     fn has_training_pairs(&self) -> bool {
@@ -269,18 +290,6 @@ impl Args {
         folder.outputs.iter().zip(&transforms).zip(inputs).map(destination).collect()
     }
 
-    fn training_pairs(
-        &self,
-        dictionary: Option<&Dictionary>,
-        source: &Embeddings,
-        target: &Embeddings,
-    ) -> Result<Option<Lexicon>> {
-        if self.identical {
-            return Ok(Some(Lexicon::identical(source.require_words()?, target.require_words()?)?));
-        }
-        dictionary.map(|dictionary| look_up(dictionary, source, target)).transpose()
-    }
-
     fn tuned_sides(
         &self,
         inputs: Vec<Input<'_>>,
@@ -289,9 +298,12 @@ impl Args {
         console: &Console,
     ) -> Result<(Vec<Side>, Recipe, Settings)> {
         let raw = collect(inputs, console)?;
-        let lexicon = self.training_pairs(dictionary, &raw[0], &raw[1])?.unwrap_or_default();
+        let lexicon = match dictionary {
+            Some(train) => Lexicon::new(train, raw[0].require_words()?, raw[1].require_words()?)?,
+            None => identical(&raw[0], &raw[1])?,
+        };
         let tunable = Tunable {
-            beta: self.recipe.beta.is_none() && Pipeline::leaves_beta_open(&self.pipeline),
+            beta_in: self.recipe.beta.is_none().then(|| self.pipeline()),
             fit_rows: given.0.fit_rows.is_none(),
             rate: self.steps.rate.is_none(),
         };

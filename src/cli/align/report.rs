@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 use specnorm::{
-    Progress, Recipe,
+    Recipe,
     align::Effort,
     display::{counted, thousands},
     eval::Bli,
@@ -11,9 +11,6 @@ use specnorm::{
 };
 
 use crate::cli::{Console, eval::bli_table, table::json};
-
-/// A held-out MAP below this is little better than chance.
-const POOR_MAP: f64 = 0.05;
 
 /// One source's alignment.
 #[derive(Serialize)]
@@ -30,15 +27,6 @@ pub struct Aligned {
 }
 
 pub fn render(results: &[Aligned], as_json: bool, console: &Console) -> Result<String> {
-    for result in results.iter().filter(|result| result.method != "self-learning") {
-        if result.diagnosis.held_out.as_ref().is_some_and(|score| score.map < POOR_MAP) {
-            let advice = "the dictionary may be too small, or not be for these files; -m self-learning needs few pairs";
-            console.note(&format!(
-                "{}: held-out pairs are hardly ever found; {advice}",
-                result.source
-            ));
-        }
-    }
     match results {
         [only] if as_json => json(only),
         _ if as_json => json(&serde_json::json!({ "alignments": results })),
@@ -70,18 +58,14 @@ fn describe(result: &Aligned, console: &Console) -> String {
     lines.extend(diagnosis.held_out.iter().map(|score| {
         let (pairs, targets) = (counted(score.pairs, "pair"), thousands(score.targets));
         format!(
-            "held out  MAP {:.4}, P@1 {:.4} ({pairs} left out of an extra proc fit, among the first {targets} targets)",
+            "held out  MAP {:.4}, P@1 {:.4} ({pairs} left out of an extra proc fit, among {targets} targets)",
             score.map, score.p_at_1
         )
     }));
     let samples: Vec<_> =
         diagnosis.samples.iter().map(|one| format!("{} → {}", one.source, one.target)).collect();
     lines.extend((!samples.is_empty()).then(|| format!("samples   {}", samples.join(", "))));
-    lines.extend(diagnosis.verdict.iter().map(|verdict| {
-        let (agreement, chance) = (100.0 * verdict.agreement, 100.0 * verdict.chance);
-        let evidence = format!("{agreement:.0}% of frequent words keep their nearest neighbour; a wrong alignment gives {chance:.0}%");
-        verdict_line(verdict.worked, &evidence)
-    }));
+    lines.push(verdict_line(diagnosis.worked(), "worked", &diagnosis.verdict.reason));
     let table = result
         .scores
         .as_ref()
@@ -89,11 +73,13 @@ fn describe(result: &Aligned, console: &Console) -> String {
     lines.join("\n  ") + "\n" + &table.unwrap_or_default()
 }
 
-pub fn verdict_line(worked: bool, evidence: &str) -> String {
-    format!(
-        "verdict   {}: {evidence}",
-        if worked { "\x1b[32mworked\x1b[0m" } else { "\x1b[31mFAILED\x1b[0m" }
-    )
+/// `success` is what a pass has shown.
+pub fn verdict_line(passed: bool, success: &str, evidence: &str) -> String {
+    let outcome = match passed {
+        true => format!("\x1b[32m{success}\x1b[0m"),
+        false => "\x1b[31mFAILED\x1b[0m".into(),
+    };
+    format!("verdict   {outcome}: {evidence}")
 }
 
 pub fn tell_effort(effort: &[Effort], console: &Console) {

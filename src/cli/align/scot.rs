@@ -46,16 +46,16 @@ pub fn run(args: &Args, recipe: &Recipe, console: &Console) -> Result<Status> {
     tell_effort(&coupled.effort, console);
     console.note("scot moves the rows that it is given and has no transform, so none is written");
     let (worked, distortion, chance) =
-        (coupled.worked(), coupled.distortion, coupled.chance_distortion);
+        (coupled.worked(), coupled.compared_distortion, coupled.chance_distortion);
     let text = if args.json {
-        let verdict =
-            serde_json::json!({ "worked": worked, "distortion": distortion, "chance": chance });
+        let verdict = serde_json::json!({ "worked": worked, "distortion": coupled.distortion, "chance": chance });
         json(&serde_json::json!({ "method": "scot", "verdict": verdict }))?
     } else {
         let evidence = format!(
             "the coupling keeps {distortion:.2} of the distortion; with an unrelated target, {chance:.2}"
         );
-        verdict_line(worked, &evidence) + "\n"
+        let limit = "\n          this cannot show that the right rows are matched: a mirrored match fits as well";
+        verdict_line(worked, "shapes match", &evidence) + if worked { limit } else { "" } + "\n"
     };
     console.print_verdict(&text, worked)?;
     console.close("aligned with scot");
