@@ -4,12 +4,12 @@ use ndarray::{Array1, Array2, Axis};
 
 use crate::support::*;
 
-fn pairs(rows: std::ops::Range<usize>) -> String {
+pub fn pairs(rows: std::ops::Range<usize>) -> String {
     rows.map(|row| format!("s{row}\tt{row}\n")).collect()
 }
 
 /// A space, a rotated and noisy copy, and dictionaries between them.
-fn two_languages(noisiness: f64) -> Scratch {
+pub fn two_languages(noisiness: f64) -> Scratch {
     let (scratch, source) = (Scratch::new(), skewed(600, 16, 1));
     scratch.save("s.vec", &named("s", &source));
     scratch.save(
@@ -43,18 +43,120 @@ fn every_method_finds_the_rotation_and_saves_transforms_that_repeat_it() {
     }
 }
 
+/// A method's loss on the 200 training pairs, from the cosines of the rows in `out`.
+fn written_loss(scratch: &Scratch, method: &str) -> f64 {
+    let [x, y] = ["out/s.vec", "out/t.vec"].map(|name| unit(&matrix(&scratch.load(name))));
+    let cosines = x.dot(&y.t());
+    let nearest = |pair: usize, count: usize, skips_own: bool| {
+        [cosines.row(pair), cosines.column(pair)]
+            .map(|lane| {
+                let mut lane = lane.to_vec();
+                if skips_own {
+                    lane.remove(pair);
+                }
+                lane.sort_by(|a, b| b.total_cmp(a));
+                lane[..count].to_vec()
+            })
+            .concat()
+    };
+    let loss = |pair: usize| {
+        let own = cosines[(pair, pair)];
+        match method {
+            "rcsls" => nearest(pair, 10, false).iter().sum::<f64>() / 10.0 - 2.0 * own,
+            _ => {
+                (own.exp() + nearest(pair, 150, true).iter().map(|s| s.exp()).sum::<f64>()).ln()
+                    - own
+            }
+        }
+    };
+    (0..200).map(loss).sum::<f64>() / 200.0
+}
+
 #[test]
 fn training_lowers_the_loss() {
     let scratch = two_languages(1.0);
     for method in ["rcsls", "contrastive"] {
-        let loss = |steps| -> f64 {
-            let summary = scratch
-                .ok(&format!("align s.vec t.vec -d train --test test -m {method} --steps {steps}"))
-                .stderr;
-            summary.split("objective ").nth(1).unwrap().lines().next().unwrap().parse().unwrap()
+        let losses = |options: &str| {
+            let run =
+                scratch.ok(&format!("align s.vec t.vec -d train -o out -m {method} {options}"));
+            let reported = run.stderr.split("objective ").nth(1).unwrap().lines().next().unwrap();
+            (written_loss(&scratch, method), reported.parse::<f64>().unwrap())
         };
-        assert!(loss(12) < loss(1) - 1e-3, "{method}");
+        let (start, _) = losses("--steps 1 --rate 1e-9");
+        let (trained, reported) = losses("--steps 12 --rate 1");
+        assert!(trained < start - 1e-4, "{method}: from {start} to {trained}");
+        // The written rows of rcsls have lost the lengths that its objective counts.
+        assert!(method == "rcsls" || (trained - reported).abs() < 1e-4, "{trained}, {reported}");
     }
+}
+
+#[test]
+fn a_run_that_is_cut_short_is_no_worse_than_its_start() {
+    let scratch = two_languages(0.5);
+    let map = |options: &str| {
+        number(
+            &scratch.ok(&format!("align s.vec t.vec -d train --test test --json {options}")).json()
+                ["map"],
+        )
+    };
+    let start = map("-m proc");
+    for options in [
+        "rcsls --steps 1",
+        "rcsls --steps 2",
+        "rcsls --steps 3",
+        "rcsls --steps 5",
+        "rcsls --time-limit 1e-9",
+        "contrastive --steps 1 --rate 1e5",
+    ] {
+        let found = map(&format!("-m {options}"));
+        assert!(found > start - 0.05, "{options}: {found} from {start}");
+    }
+}
+
+#[test]
+fn proc_b_gains_from_the_pairs_that_it_adds() {
+    let scratch = two_languages(1.0);
+    scratch.write("few", pairs(0..30));
+    let map = |method: &str| {
+        let arguments = format!("align s.vec t.vec -d few --test test --json -m {method}");
+        number(&scratch.ok(&arguments).json()["map"])
+    };
+    let (plain, extended) = (map("proc"), map("proc-b"));
+    assert!(extended > plain + 0.03, "{plain}, {extended}");
+}
+
+#[test]
+fn spaces_of_different_widths_align() {
+    let scratch = two_languages(0.1);
+    let wide = matrix(&scratch.load("t.vec")).dot(&rotation(24, 5).slice(ndarray::s![..16, ..]));
+    scratch.save("t.vec", &named("t", &(wide + noise(600, 24, 6) * 0.05)));
+    scratch.write("back", pairs(0..200).replace('s', "x").replace('t', "s").replace('x', "t"));
+    for method in [
+        "proc",
+        "proc-b",
+        "cca",
+        "vecmap",
+        "rcsls",
+        "contrastive --steps 5",
+        "dlv",
+        "self-learning --steps 3",
+    ] {
+        let report = scratch
+            .ok(&format!("align s.vec t.vec -d train --test test -o out --json -m {method}"))
+            .json();
+        assert!(number(&report["map"]) > 0.9, "{method}: {report}");
+        assert_eq!(scratch.load("out/s.vec").dim(), scratch.load("out/t.vec").dim());
+        scratch.ok(&format!("align t.vec s.vec -d back -o out -m {method}"));
+    }
+}
+
+#[test]
+fn tuning_keeps_a_beta_that_the_pipeline_names() {
+    let report = two_languages(1.0)
+        .ok("align s.vec t.vec -d train --test test --tune --json -p SN(beta=7)+L+SN")
+        .json();
+    let pipeline = report["recipe"]["pipeline"].as_str().unwrap();
+    assert!(pipeline.starts_with("SN(beta=7)+L+") && !pipeline.ends_with("(beta=2)"), "{pipeline}");
 }
 
 #[test]
@@ -168,7 +270,7 @@ fn unsuitable_requests_are_refused_or_flagged() {
         );
     }
     assert_says(
-        &scratch.ok("align s.vec t.vec -d few --test test").stderr,
+        &scratch.exits(1, "align s.vec t.vec -d few --test test").stderr,
         &["8 distinct", "self-learning"],
     );
     scratch.refuses("align s.vec t.vec -d train -o .", &["would replace"]);

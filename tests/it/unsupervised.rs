@@ -1,9 +1,15 @@
 //! Alignment with a tiny dictionary or none.
 
-use ndarray::{Array1, Array2, Axis};
+use std::num::NonZeroUsize;
+
+use ndarray::{Array1, Array2, Axis, s};
 use rand::{SeedableRng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
-use specnorm::Embeddings;
+use specnorm::{
+    Embeddings, Lexicon, Progress, Silent,
+    align::{Alignment, Method, Settings, scot},
+    eval::{Bli, Metric},
+};
 
 use crate::support::*;
 
@@ -103,6 +109,9 @@ fn scot_matches_two_views_of_one_curve() {
     scratch.save("b.npy", &view(5));
     let run = scratch.ok("align a.csv b.npy -m scot -p None --neighbors 8 --epsilon 0.005 -o out");
     assert_says(&run.stderr, &["no transform"]);
+    assert_says(&run.text(), &["shapes match", "mirrored"]);
+    scratch.ok("align a.csv b.npy -m scot --neighbors 8 --epsilon 0.005 -o default");
+    assert!(scratch.read("default/a.csv") == scratch.read("out/a.csv"));
     assert!(number(&scratch.ok("eval foscttm out/a.csv out/b.npy --json").json()["foscttm"]) < 0.1);
 
     scratch.save("noise.npy", &named("w", &noise(120, 5, 2)));
@@ -110,6 +119,75 @@ fn scot_matches_two_views_of_one_curve() {
 
     scratch.save("large.npy", &named("w", &noise(5001, 3, 1)));
     scratch.refuses("align large.npy b.npy -m scot -o other", &["at most 5,000 rows"]);
+}
+
+/// Records the steps of each task.
+#[derive(Default)]
+struct Steps(std::sync::Mutex<Vec<(String, usize)>>);
+
+impl Progress for Steps {
+    fn begin(&self, task: &str, _: Option<usize>) {
+        self.0.lock().unwrap().push((task.into(), 0));
+    }
+
+    fn advance(&self, units: usize) {
+        self.0.lock().unwrap().last_mut().unwrap().1 += units;
+    }
+
+    fn status(&self, _: &str) {}
+
+    fn note(&self, _: &str) {}
+}
+
+#[test]
+fn the_time_limit_of_scot_covers_its_control() {
+    let (a, b) = (named("w", &noise(80, 5, 1)), named("w", &noise(80, 6, 2)));
+    let settings = Settings { time_limit: Some(std::time::Duration::ZERO), ..Settings::default() };
+    let steps = Steps::default();
+    scot::align(&a, &b, None, 0.005, &settings, &steps).unwrap();
+    assert_eq!(*steps.0.lock().unwrap(), [("scot".into(), 1), ("control".into(), 1)]);
+}
+
+/// Too many rows for one stage. As in a vocabulary, the first rows lie apart from the rest.
+fn large_copy(noisiness: f64) -> (Embeddings, Embeddings) {
+    const LARGE: usize = 4_400;
+    let mut source = (noise(LARGE, 10, 1) * 0.7).exp() * Array1::linspace(1.0, 3.0, 10);
+    source.slice_mut(s![..300, ..]).mapv_inplace(|value| 2.0 * value);
+    let target = (&source + &(noise(LARGE, 10, 2) * noisiness)).dot(&rotation(10, 3));
+    (named("w", &source), named("w", &target))
+}
+
+fn map_of(alignment: &Alignment, source: &Embeddings, target: &Embeddings) -> f64 {
+    let test = Lexicon::from(Vec::from_iter((4_100..4_400).map(|row| (row, row))));
+    let translator = alignment.translator(source, target, Metric::Cosine).unwrap();
+    Bli::new(&translator, &test, &Silent).unwrap().map
+}
+
+#[test]
+fn self_learning_goes_on_to_later_rows() {
+    let (source, target) = large_copy(0.02);
+    let seed = Lexicon::from(Vec::from_iter((0..9).map(|row| (row, row))));
+    let settings = Settings { steps: NonZeroUsize::new(8), ..Settings::default() };
+    let alignment =
+        Method::SelfLearning.align(&source, &target, Some(&seed), &settings, &Silent).unwrap();
+    assert_eq!(Vec::from_iter(alignment.effort.iter().map(|stage| stage.rows)), [4_000, 4_400]);
+    assert!(alignment.effort[1].objective > alignment.effort[0].objective);
+    assert!(map_of(&alignment, &source, &target) > 0.95);
+}
+
+#[test]
+fn the_convex_start_of_wp_finds_the_rotation_by_itself() {
+    let (source, target) = large_copy(0.01);
+    let settings = Settings {
+        steps: NonZeroUsize::new(1),
+        rate: Some(1e-9),
+        search_rows: NonZeroUsize::new(300),
+        ..Settings::default()
+    };
+    let alignment = Method::Wp.align(&source, &target, None, &settings, &Silent).unwrap();
+    assert_eq!(alignment.effort[0].steps, 100);
+    let map = map_of(&alignment, &source, &target);
+    assert!(map > 0.5, "{map}");
 }
 
 #[test]
