@@ -10,7 +10,8 @@ use bytesize::ByteSize;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use specnorm::{
     DEFAULT_SEED, Overrides, Pipeline, Recipe, Resources, display,
-    format::{self, Format, Guard, Input, ReadOptions, WriteOptions},
+    format::{self, Format, Guard, Input, ReadOptions, WriteOptions, ZeroRows},
+    require_memory,
 };
 
 use super::Console;
@@ -122,10 +123,19 @@ impl ReadArgs {
         }
     }
 
-    /// Opens every file, so that none turns out to be missing after long work.
-    pub fn open_all<'a>(&self, paths: &[PathBuf], console: &'a Console) -> Result<Vec<Input<'a>>> {
+    /// Opens files that will be held in memory `copies` times over. None can then turn out to be
+    /// missing or too large after long work.
+    pub fn open_all<'a>(
+        &self,
+        paths: &[PathBuf],
+        copies: f64,
+        console: &'a Console,
+    ) -> Result<(Vec<Input<'a>>, Vec<ZeroRows>)> {
         self.guard(paths)?;
-        Ok(paths.iter().map(|path| self.open(path, console)).collect::<Result<_, _>>()?)
+        let open = |path: &PathBuf| Ok(self.open(path, console)?.count_zero_rows());
+        let (inputs, zero_rows): (Vec<_>, _) = paths.iter().map(open).collect::<Result<_>>()?;
+        require_memory(inputs.iter().map(|input| input.batches.shape()), copies)?;
+        Ok((inputs, zero_rows))
     }
 }
 

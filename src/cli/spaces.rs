@@ -31,7 +31,7 @@ pub fn load(
     read: &ReadArgs,
     console: &Console,
 ) -> Result<Vec<Embeddings>> {
-    let inputs = read.open_all(paths, console)?;
+    let (inputs, _) = read.open_all(paths, 1.3, console)?;
     if needs_words {
         ensure_words(paths, &inputs)?;
     }

@@ -13,7 +13,7 @@ use super::{
     Console,
     args::{FitArgs, ReadArgs, positive},
     method_args::MethodArgs,
-    spaces::{load, look_up, note_doubt, read_dictionaries},
+    spaces::{collect, ensure_words, look_up, note_doubt, read_dictionaries},
     table::{Cell, ReportArgs, Table},
 };
 
@@ -71,7 +71,12 @@ impl Args {
         let settings = self.steps.settings(&self.methods, self.fit.seed)?;
         let trains = read_dictionaries(&self.dictionaries, self.files.len() - 1, "-d", console)?;
         let tests = read_dictionaries(&self.tests, self.files.len() - 1, "--test", console)?;
-        let mut sources = load(&self.files, true, &self.read, console)?;
+        let (inputs, zero_rows) = self.read.open_all(&self.files, 2.5, console)?;
+        ensure_words(&self.files, &inputs)?;
+        let mut sources = collect(inputs, console)?;
+        if recipes.iter().any(|recipe| recipe.pipeline.moves_origin()) {
+            zero_rows.iter().for_each(|count| count.note_moved(console));
+        }
         for (path, space) in self.files.iter().zip(&sources) {
             note_doubt(&display::path(path), study::order_doubt(space), console);
         }

@@ -75,16 +75,6 @@ pub fn read_similarity_set(path: impl AsRef<Path>) -> Result<SimilaritySet> {
     Ok(SimilaritySet { name: stem.unwrap_or(name), pairs })
 }
 
-/// Reads one word a line.
-pub fn read_words(path: impl AsRef<Path>) -> Result<Vec<Vec<u8>>> {
-    let mut all = Vec::new();
-    for_each_line(Source::open(path.as_ref())?, |_, line| {
-        all.push(line.trim_ascii().to_vec());
-        Ok(())
-    })?;
-    Ok(all)
-}
-
 /// Visits each line that is not blank, with its number.
 fn for_each_line(source: Source, mut visit: impl FnMut(u64, &[u8]) -> Result<()>) -> Result<()> {
     let (name, cut) = (source.name.clone(), source.cut_flag());

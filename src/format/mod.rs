@@ -40,7 +40,7 @@ use std::{fmt, path::Path, str::FromStr};
 
 pub use atomic::{AtomicFile, abandon_unfinished_files};
 pub use commit::Written;
-pub use dictionary::{read_dictionary, read_similarity_set, read_words};
+pub use dictionary::{read_dictionary, read_similarity_set};
 pub use guard::Guard;
 pub use reader::{Input, ZeroRows, open};
 pub use recognize::ReadOptions;

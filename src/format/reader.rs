@@ -81,7 +81,9 @@ pub fn open<'a>(
     options: &ReadOptions,
     progress: &'a dyn Progress,
 ) -> Result<Input<'a>> {
-    let _no_commits = path.is_file().then(|| hold_commits(path));
+    // Opening a pipe can wait for ever, which must not hold up others.
+    let is_pipe = path == "-" || path.metadata().is_ok_and(|file| !file.is_file());
+    let _no_commits = if is_pipe { None } else { hold_commits(path) };
     let source = if options.is_live { Source::live(path)? } else { Source::open(path)? };
     let (name, cut) = (source.name.clone(), source.cut_flag());
     let opened = recognize::open(source, options, progress)?;

@@ -39,7 +39,10 @@ pub(super) fn fit(
             break;
         }
         // The iteration only creeps towards a median that is a row, so try a close row outright.
-        let is_close = pull.nearest_distance * pull.weight < 0.1 * pull.rows as f64;
+        let harmonic_mean = pull.rows as f64 / pull.weight;
+        // Many copies of the row pull the harmonic mean down with them.
+        let is_close =
+            pull.nearest_distance < f64::max(0.1 * harmonic_mean, 1e-6 * pull.farthest_distance);
         if is_close && !tried_rows.contains(&pull.nearest) {
             let row = pull.nearest.iter().map(|&value| f64::from(value)).collect();
             let at_row = pull_at(&row)?;

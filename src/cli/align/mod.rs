@@ -12,14 +12,14 @@ use specnorm::{
     align::{Method, Settings},
     display,
     eval::{Bli, Metric},
-    format::{AtomicFile, Input, Output, Written, transform_bytes},
+    format::{AtomicFile, Guard, Input, Output, Written, transform_bytes},
     study::{self, Diagnosis, Tunable},
 };
 
 use super::{
     Console, Status,
     args::{ReadArgs, RecipeArgs, WriteArgs, positive},
-    folder::{Folder, ensure_apart},
+    folder::Folder,
     method_args::MethodArgs,
     spaces::{collect, ensure_words, look_up, note_doubt, read_dictionaries},
 };
@@ -160,7 +160,9 @@ impl Args {
         let sources = self.files.len() - 1;
         let dictionaries = read_dictionaries(&self.dictionaries, sources, "-d", console)?;
         let tests = read_dictionaries(&self.tests, sources, "--test", console)?;
-        let inputs = self.read.open_all(&self.files, console)?;
+        let mut guard = self.guard()?;
+        let copies = if tests.is_empty() && !method.iterates() { 1.3 } else { 2.3 };
+        let (inputs, zero_rows) = self.read.open_all(&self.files, copies, console)?;
         if self.has_training_pairs() || !tests.is_empty() {
             ensure_words(&self.files, &inputs)?;
         }
@@ -169,8 +171,9 @@ impl Args {
             .as_deref()
             .map(|folder| Folder::create(folder, &self.files, self.write.to))
             .transpose()?;
-        let mut destinations =
-            folder.as_ref().map_or(Ok(Vec::new()), |folder| self.destinations(folder, &inputs))?;
+        let mut destinations = folder
+            .as_ref()
+            .map_or(Ok(Vec::new()), |folder| self.destinations(folder, &inputs, &mut guard))?;
 
         let (sides, recipe, settings) = match self.tune {
             true => self.tuned_sides(
@@ -185,6 +188,9 @@ impl Args {
                 (sides.collect::<Result<_>>()?, recipe, settings)
             }
         };
+        if recipe.pipeline.moves_origin() || !(method.keeps_target() || method == Method::Cca) {
+            zero_rows.iter().for_each(|count| count.note_moved(console));
+        }
         let target = &sides[sources];
         for (path, side) in self.files.iter().zip(&sides) {
             note_doubt(&display::path(path), study::order_doubt(&side.rows), console);
@@ -277,14 +283,21 @@ impl Args {
         Ok(())
     }
 
-    fn destinations(&self, folder: &Folder, inputs: &[Input]) -> Result<Vec<Destination>> {
+    fn guard(&self) -> specnorm::Result<Guard> {
+        self.read.guard(self.files.iter().chain(&self.dictionaries).chain(&self.tests))
+    }
+
+    fn destinations(
+        &self,
+        folder: &Folder,
+        inputs: &[Input],
+        guard: &mut Guard,
+    ) -> Result<Vec<Destination>> {
         let transforms: Vec<_> = folder.transforms().collect();
-        let read = self.files.iter().chain(&self.dictionaries).chain(&self.tests);
-        ensure_apart(folder.outputs.iter().chain(&transforms), read)?;
         let destination = |((vectors, transform), input): ((&PathBuf, &PathBuf), &Input)| {
             Ok(Destination {
-                vectors: self.write.create(vectors, input.format)?,
-                transform: AtomicFile::create(transform)?,
+                vectors: guard.output(vectors, &self.write.options(&self.read), input.format)?,
+                transform: guard.file(transform)?,
             })
         };
         folder.outputs.iter().zip(&transforms).zip(inputs).map(destination).collect()

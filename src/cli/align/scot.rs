@@ -18,7 +18,8 @@ pub fn run(args: &Args, recipe: &Recipe, console: &Console) -> Result<Status> {
         "scot takes no -d, --identical, --test or --tune\n  score its result with `specnorm eval foscttm`"
     );
     let settings = args.steps.settings(&[], recipe.seed)?;
-    let inputs = args.read.open_all(&args.files, console)?;
+    let mut guard = args.guard()?;
+    let (inputs, zero_rows) = args.read.open_all(&args.files, 0.0, console)?;
     let folder = Folder::create(
         args.output.as_deref().context("scot needs -o DIR")?,
         &args.files,
@@ -26,13 +27,16 @@ pub fn run(args: &Args, recipe: &Recipe, console: &Console) -> Result<Status> {
     )?;
     let (mut sides, mut outputs) = (Vec::new(), Vec::new());
     for ((input, path), output) in inputs.into_iter().zip(&args.files).zip(&folder.outputs) {
-        outputs.push(args.write.create(output, input.format)?);
+        outputs.push(guard.output(output, &args.write.options(&args.read), input.format)?);
         // One row past the limit is enough to refuse a file that has no header.
         let rows = input.batches.take(NonZeroUsize::new(scot::MAX_ROWS + 1)).collect()?;
         scot::check_rows(rows.rows()).with_context(|| display::path(path))?;
         sides.push(Side::new((&rows).into(), recipe, console)?.rows);
     }
 
+    if recipe.pipeline.moves_origin() {
+        zero_rows.iter().for_each(|count| count.note_moved(console));
+    }
     let epsilon = args.epsilon.unwrap_or(scot::DEFAULT_EPSILON);
     let coupled = scot::align(&sides[0], &sides[1], args.neighbors, epsilon, &settings, console)?;
     let mut written = Written::default();
