@@ -32,6 +32,8 @@ test-python: build $(VENV)/requirements.txt
 
 lint: openblas $(VENV)/requirements.txt
 	cargo fmt --check
+	rustfmt --check --edition 2024 src/pipeline/stages/*.rs # declared by a macro, which cargo fmt does not follow
+	cargo clippy --locked --no-default-features -- -D warnings
 	cargo clippy --locked --all-targets -- -D warnings
 	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --lib
 	$(PYTHON) -m ruff check

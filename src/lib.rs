@@ -18,48 +18,34 @@
 #![warn(missing_docs)]
 
 pub mod align;
-pub mod check;
-/// Wording that the binary shares with the library. Not part of the interface.
+/// The command line. It is public for the programs that start it, and not part of the interface.
+#[cfg(feature = "cli")]
 #[doc(hidden)]
+pub mod cli;
 pub mod display;
 pub mod eval;
 pub mod format;
-pub mod stats;
 pub mod study;
-/// Platform calls that the binary shares with the library. Not part of the interface.
-#[doc(hidden)]
-pub mod sys;
 
-mod batches;
-mod embeddings;
 mod error;
-mod lexicon;
 mod linalg;
-mod moments;
-mod neighbors;
 mod parallel;
 mod pipeline;
 mod progress;
-mod pull;
-mod spectrum;
-mod transform;
-mod vocab;
+mod search;
+mod space;
+mod stream;
+mod sys;
 
+pub use error::{Error, Remedy, Result};
+pub use linalg::blas_version;
 /// The version of `ndarray` whose arrays this crate takes and gives.
 pub use ndarray;
-
-pub use batches::{Batches, Shape};
-pub use embeddings::{Embeddings, MAX_DIM};
-pub use error::{Error, Result};
-pub use lexicon::{Dictionary, Lexicon, SimilaritySet};
-pub use linalg::blas_version;
-#[doc(hidden)]
-pub use linalg::stop_blas_threads;
 pub use parallel::MAX_THREADS;
-pub use pipeline::{
-    DEFAULT_BETA, DEFAULT_SEED, Fitted, Overrides, Pipeline, Recipe, Resources, require_memory,
-};
+pub use pipeline::{DEFAULT_BETA, DEFAULT_SEED, Fitted, Overrides, Pipeline, Recipe};
 pub use progress::{Progress, Silent};
-pub use spectrum::Spectrum;
-pub use transform::Transform;
-pub use vocab::Vocab;
+pub use space::{
+    Dictionary, Embeddings, Lexicon, MAX_DIM, SimilaritySet, Spectrum, Transform, Vocab,
+};
+pub use stream::{Batches, Resources, Shape};
+pub use study::{check, stats};

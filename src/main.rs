@@ -1,12 +1,9 @@
 //! The `specnorm` command.
 
-mod cli;
+use std::process::ExitCode;
 
-use std::{io, process::ExitCode};
-
-use cli::{Cli, Status};
 use mimalloc::MiMalloc;
-use specnorm::sys::ExitWhenFull;
+use specnorm::cli::{self, ExitWhenFull};
 
 /// Batches are allocated and freed by the thousand. The system allocator would return each to
 /// the kernel and fault it in again; this one keeps them, on huge pages.
@@ -14,21 +11,5 @@ use specnorm::sys::ExitWhenFull;
 static ALLOCATOR: ExitWhenFull<MiMalloc> = ExitWhenFull(MiMalloc);
 
 fn main() -> ExitCode {
-    specnorm::stop_blas_threads();
-    match Cli::from_arguments().run() {
-        Ok(Status::Fine) => ExitCode::SUCCESS,
-        Ok(Status::Failed) => ExitCode::from(1),
-        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
-        Err(error) => {
-            cli::complain(&format!("{error:#}"));
-            ExitCode::from(2)
-        }
-    }
-}
-
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    matches!(
-        error.downcast_ref(),
-        Some(specnorm::Error::Io { cause, .. }) if cause.kind() == io::ErrorKind::BrokenPipe
-    )
+    cli::run(std::env::args_os().collect()).into()
 }

@@ -160,10 +160,10 @@ mod tests {
     #[test]
     fn the_earliest_error_ends_an_endless_run() {
         let fail_from_50 = |item: u64| {
-            require!(item < 50, "item {item}");
+            require!(item < 50, crate::Error::content("item", item));
             Ok(())
         };
         let error = on_eight_threads(|| map(0.., fail_from_50)).unwrap_err();
-        assert_eq!(error.to_string(), "item 50");
+        assert_eq!(error.to_string(), "item: 50");
     }
 }

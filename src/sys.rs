@@ -17,6 +17,7 @@ use rustix::{
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 /// An allocator that ends the process with status 2 when memory runs out, where Rust would abort.
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub struct ExitWhenFull<A>(pub A);
 
 // SAFETY: every call goes to the inner allocator unchanged, and its result comes back unchanged.
@@ -45,7 +46,8 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for ExitWhenFull<A> {
 fn or_exit(memory: *mut u8) -> *mut u8 {
     if memory.is_null() {
         let _ = io::stderr().write_all(b"error: out of memory\n  allow more, or read fewer rows\n");
-        signal_hook::low_level::exit(2);
+        // SAFETY: it takes no pointer. Unlike `exit`, it runs no handler that could allocate.
+        unsafe { libc::_exit(2) }
     }
     memory
 }
@@ -71,7 +73,8 @@ pub(crate) fn available_memory() -> u64 {
 }
 
 /// Whether the process was started with this signal ignored, as under `nohup`.
-pub fn is_ignored(signal: i32) -> bool {
+#[cfg(feature = "cli")]
+pub(crate) fn is_ignored(signal: i32) -> bool {
     // SAFETY: all zeros are a valid `sigaction`, and a null new action only asks for the old one.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
@@ -117,4 +120,35 @@ pub(crate) fn descriptor_path(file: &impl AsRawFd) -> PathBuf {
 pub(crate) fn is_ready(file: &File, patience: Duration) -> bool {
     let timeout = patience.try_into().ok();
     rustix::event::poll(&mut [PollFd::new(file, PollFlags::IN)], timeout.as_ref()) != Ok(0)
+}
+
+/// Asks for huge pages behind memory that is about to be filled, which saves most page faults.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub(crate) fn prefer_huge_pages<T>(memory: &mut [T]) {
+    #[cfg(target_os = "linux")]
+    {
+        const HUGE_PAGE: usize = 2 << 20;
+        let (start, size) = (memory.as_mut_ptr().cast::<u8>(), size_of_val(memory));
+        let skipped = start.align_offset(HUGE_PAGE);
+        if let Some(size @ HUGE_PAGE..) = size.checked_sub(skipped) {
+            // SAFETY: the range lies within `memory`, and this advice changes no content.
+            unsafe {
+                libc::madvise(
+                    start.add(skipped).cast(),
+                    size / HUGE_PAGE * HUGE_PAGE,
+                    libc::MADV_HUGEPAGE,
+                )
+            };
+        }
+    }
+}
+
+/// Claims disk space for the next `size` bytes. It is only a hint: a full disk shows in the write.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub(crate) fn reserve(file: &mut File, size: usize) {
+    #[cfg(target_os = "linux")]
+    if let Ok(end) = io::Seek::stream_position(file) {
+        let _ =
+            rustix::fs::fallocate(file, rustix::fs::FallocateFlags::KEEP_SIZE, end, size as u64);
+    }
 }

@@ -7,14 +7,14 @@ use ndarray::{Array2, ArrayRef2};
 
 use super::{Alignment, Problem};
 use crate::{
-    Lexicon, Result,
+    Error, Lexicon, Result,
     error::require,
     linalg::{Eigen, Svd, cross_product, product},
-    transform::widen,
+    space::{Noise, transform::widen},
 };
 
 pub(super) fn align(problem: &Problem, lexicon: &Lexicon) -> Result<Alignment> {
-    let (x, y) = problem.sides("None")?;
+    let (x, y) = problem.sides()?;
     let Canonical { svd, .. } =
         Canonical::new(&x.rows(&lexicon.sources())?, &y.rows(&lexicon.targets())?)?;
     Ok(problem.solved(x.mapped(&svd.u), y.mapped(&svd.v)))
@@ -33,7 +33,10 @@ impl Canonical {
         let (source, target) = (Whitening::new(&a)?, Whitening::new(&b)?);
         require!(
             a.ncols().min(b.ncols()) == 1 || source.rank().min(target.rank()) > 1,
-            "the dictionary's words all lie along one direction, which leaves nothing to align by"
+            Error::Needs {
+                subject: "aligning",
+                missing: "a dictionary whose words do not all lie along one direction"
+            }
         );
         let whitened =
             product(&product(&source.power(-0.5), &cross_product(&a, &b)?), &target.power(-0.5));
@@ -59,6 +62,6 @@ impl Whitening {
     }
 
     fn is_real(&self, eigenvalue: f64) -> bool {
-        eigenvalue > 1e-10 * self.0.values[0]
+        eigenvalue.sqrt() > Noise::FRESH.level(self.0.values.sum())
     }
 }

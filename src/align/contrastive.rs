@@ -8,23 +8,20 @@ use ndarray::{Array2, Axis};
 
 use super::{
     Alignment, Problem,
-    problem::{Best, Outcome, Side, UNIT_CENTER_UNIT},
+    problem::{Best, Outcome, Side},
     vecmap::final_maps,
 };
 use crate::{
     Lexicon, Result,
-    lexicon::distinct,
-    linalg::rows::gather,
     linalg::{
         par_product, product,
-        rows::{add_scaled, dot, flat, flat_mut, prefetch},
+        rows::{add_scaled, dot, flat, flat_mut, gather, prefetch, unit},
     },
-    neighbors::{Index, Neighbors},
     parallel,
-    transform::narrow,
+    search::{Index, Neighbors},
+    space::{lexicon::distinct, transform::narrow},
 };
 
-pub(super) const RATE: f64 = 1.5;
 /// The dimension for which rates are stated.
 const RATE_DIM: f64 = 300.0;
 const DECAY: f64 = 0.99;
@@ -36,7 +33,7 @@ const STEPS_PER_SEARCH: usize = 15;
 const TILE_ROWS: usize = 256;
 
 pub(super) fn align(problem: &Problem, lexicon: &Lexicon) -> Result<Alignment> {
-    let (x, y) = problem.sides(UNIT_CENTER_UNIT)?;
+    let (x, y) = problem.sides()?;
     let [source_map, target_map] =
         final_maps(&x.rows(&lexicon.sources())?, &y.rows(&lexicon.targets())?)?;
     let rows = problem.search_rows(POOL_ROWS);
@@ -44,7 +41,7 @@ pub(super) fn align(problem: &Problem, lexicon: &Lexicon) -> Result<Alignment> {
     let mut target = Model::new(&y, rows, &lexicon.targets(), target_map)?;
 
     // Relative to the map, a step shrinks as 1/d, so this keeps its size at any dimension.
-    let rate = problem.settings.rate.unwrap_or(RATE) * source.map.ncols() as f64 / RATE_DIM;
+    let rate = problem.rate() * source.map.ncols() as f64 / RATE_DIM;
     // Old negatives flatter a map, so only the losses after a new search are compared.
     let maps = |source: &Model, target: &Model| (source.map.clone(), target.map.clone());
     let mut best = Best::new(maps(&source, &target));
@@ -76,13 +73,13 @@ fn score_and_descend(
         source.find_negatives(&source_images, &target_images)?;
         target.find_negatives(&target_images, &source_images)?;
     }
-    let source_push = source.push(&source_images, &target_images, &target.members)?;
-    let target_push = target.push(&target_images, &source_images, &source.members)?;
+    let source_negatives = source.negatives(&source_images, &target_images, &target.members)?;
+    let target_negatives = target.negatives(&target_images, &source_images, &source.members)?;
 
     let (mut source_terms, mut target_terms) =
         (Terms::new(&source_images), Terms::new(&target_images));
     let mut loss = 0.0;
-    for (pair, (from, to)) in source_push.iter().zip(&target_push).enumerate() {
+    for (pair, (from, to)) in source_negatives.iter().zip(&target_negatives).enumerate() {
         let (i, j) = (source.members[pair], target.members[pair]);
         let cosine = dot(source_images.row(i), target_images.row(j));
         let total = cosine.exp() + from.total + to.total;
@@ -122,7 +119,7 @@ impl Images {
 }
 
 /// One pair's negatives on the other side.
-struct Push {
+struct Negatives {
     /// Each negative's row and e^s.
     weights: Vec<(usize, f32)>,
     total: f32,
@@ -142,13 +139,13 @@ impl<'a> Terms<'a> {
         &mut self,
         (own, partner): (usize, usize),
         attraction: f32,
-        (own_push, partner_push): (&'a Push, &Push),
+        (own_negatives, partner_negatives): (&'a Negatives, &Negatives),
         total: f32,
         other_side: &'a Images,
     ) {
         let partner = other_side.row(partner);
-        self.0[own].extend([(attraction, partner), (total.recip(), &own_push.direction)]);
-        partner_push
+        self.0[own].extend([(attraction, partner), (total.recip(), &own_negatives.direction)]);
+        partner_negatives
             .weights
             .iter()
             .for_each(|&(row, weight)| self.0[row].push((weight / total, partner)));
@@ -172,12 +169,10 @@ impl Model {
         let dim = units.ncols();
         let inverse_lengths =
             parallel::map(flat_mut(&mut units).chunks_mut(TILE_ROWS * dim), |tile| {
-                let scale = |row: &mut [f32]| {
-                    let factor = dot(row, row).sqrt().max(1e-12).recip();
-                    row.iter_mut().for_each(|value| *value *= factor);
-                    factor
-                };
-                Ok(tile.chunks_exact_mut(dim).map(scale).collect::<Vec<_>>())
+                let lengths = tile.chunks_exact(dim).map(|row| dot(row, row).sqrt().max(1e-12));
+                let inverse_lengths: Vec<_> = lengths.map(f32::recip).collect();
+                unit(tile, dim);
+                Ok(inverse_lengths)
             })?;
         Ok(Images { units, inverse_lengths: inverse_lengths.concat() })
     }
@@ -188,7 +183,12 @@ impl Model {
         Ok(())
     }
 
-    fn push(&self, own: &Images, other: &Images, partners: &[usize]) -> Result<Vec<Push>> {
+    fn negatives(
+        &self,
+        own: &Images,
+        other: &Images,
+        partners: &[usize],
+    ) -> Result<Vec<Negatives>> {
         parallel::map(
             self.members.iter().zip(partners).zip(&self.nearest),
             |((&member, &partner), nearest)| {
@@ -197,12 +197,14 @@ impl Model {
                 let mut weights: Vec<_> = negatives.take(NEGATIVES).map(|row| (row, 0.0)).collect();
                 for index in 0..weights.len() {
                     // The negatives lie all over memory, and waiting for each would dominate.
-                    weights.get(index + 2).inspect(|(later, _)| prefetch(other.row(*later)));
+                    if let Some(&(later, _)) = weights.get(index + 2) {
+                        prefetch(other.row(later));
+                    }
                     let negative = other.row(weights[index].0);
                     weights[index].1 = dot(own.row(member), negative).exp();
                     add_scaled(&mut direction, weights[index].1, negative);
                 }
-                Ok(Push {
+                Ok(Negatives {
                     total: weights.iter().map(|(_, weight)| weight).sum(),
                     weights,
                     direction,

@@ -13,8 +13,8 @@ use super::{
 use crate::{
     Lexicon, Result,
     linalg::par_product,
-    neighbors::{Index, Neighbors, mean_best_score},
-    transform::narrow,
+    search::{Index, Neighbors, mean_best_score},
+    space::transform::narrow,
 };
 
 const ROWS: usize = 40_000;
@@ -22,7 +22,7 @@ const CANDIDATES: usize = 3;
 const LEAST_GAIN: f64 = 1e-6;
 
 pub(super) fn align(problem: &Problem, seed: &Lexicon) -> Result<Alignment> {
-    let (source, target) = problem.sides("L+C")?;
+    let (source, target) = problem.sides()?;
     let rows = problem.search_rows(ROWS).min(source.len()).min(target.len());
     let (x, y) = (source.head(rows)?, target.head(rows)?);
     let targets = Index::new(y.view())?;
@@ -30,7 +30,7 @@ pub(super) fn align(problem: &Problem, seed: &Lexicon) -> Result<Alignment> {
         targets.search().hinted(hints).top(&par_product(&x, &narrow(map))?, CANDIDATES)
     };
 
-    let start = source.procrustes(&target, seed)?;
+    let start = procrustes(&source, &target, &seed.pairs)?;
     let mut candidates = search(&start, &Vec::new())?;
     let mut best = Best { score: mean_best_score(&candidates), map: start };
     problem.iterate("dlv", rows, problem.steps(usize::MAX), |_| {

@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, collections::BinaryHeap};
 
-use crate::neighbors::Neighbor;
+use crate::search::Neighbor;
 
 /// Weights become integers of this many units, so that comparing paths is exact.
 const RESOLUTION: f64 = 1e12;

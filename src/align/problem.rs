@@ -8,19 +8,16 @@ use rand_chacha::ChaCha8Rng;
 
 use super::{Alignment, Effort, Settings};
 use crate::{
-    Batches, Embeddings, Lexicon, Pipeline, Progress, Recipe, Resources, Result, Transform,
-    linalg::{cross_product, polar},
-    transform::{Step, widen},
+    Batches, Embeddings, Pipeline, Progress, Recipe, Resources, Result, Transform,
+    space::transform::Step,
 };
-
-/// The preprocessing of VecMap, and of the methods that follow it.
-pub(super) const UNIT_CENTER_UNIT: &str = "L+C+L";
 
 pub(super) struct Problem<'a> {
     pub source: &'a Embeddings,
     pub target: &'a Embeddings,
     pub settings: &'a Settings,
     pub progress: &'a dyn Progress,
+    preprocessing: Pipeline,
     started: Instant,
     effort: RefCell<Vec<Effort>>,
 }
@@ -29,6 +26,7 @@ impl<'a> Problem<'a> {
     pub fn new(
         source: &'a Embeddings,
         target: &'a Embeddings,
+        preprocessing: Pipeline,
         settings: &'a Settings,
         progress: &'a dyn Progress,
     ) -> Self {
@@ -37,19 +35,28 @@ impl<'a> Problem<'a> {
             target,
             settings,
             progress,
+            preprocessing,
             started: Instant::now(),
             effort: RefCell::default(),
         }
     }
 
-    /// Both sides under a method's own preprocessing.
-    pub fn sides(&self, pipeline: &str) -> Result<(Side<'a>, Side<'a>)> {
-        let recipe = Recipe::from(pipeline.parse::<Pipeline>()?);
+    /// Both sides under the method's own preprocessing.
+    pub fn sides(&self) -> Result<(Side<'a>, Side<'a>)> {
+        self.sides_under(self.preprocessing.clone())
+    }
+
+    pub fn sides_under(&self, pipeline: Pipeline) -> Result<(Side<'a>, Side<'a>)> {
+        let recipe = Recipe::from(pipeline);
         let side = |embeddings: &'a Embeddings| {
             let (fitted, _unread) = recipe.run(embeddings.into(), &Resources::default())?;
             Ok(Side { embeddings, transform: fitted.transform })
         };
         Ok((side(self.source)?, side(self.target)?))
+    }
+
+    pub fn rate(&self) -> f64 {
+        self.settings.rate.expect("a method with a rate has a default one")
     }
 
     pub fn search_rows(&self, default: usize) -> usize {
@@ -84,7 +91,7 @@ impl<'a> Problem<'a> {
             last = step(steps)?;
             steps += 1;
             self.progress.status(&format!("objective {:.5} on {rows} rows", last.objective));
-            self.progress.advance(1);
+            self.progress.proceed(1)?;
         }
         self.effort.borrow_mut().push(Effort {
             rows,
@@ -156,25 +163,12 @@ impl Side<'_> {
 
     /// The first `count` rows, or all of them.
     pub fn head(&self, count: usize) -> Result<Array2<f32>> {
-        let rows = Batches::from(self.embeddings).take(NonZeroUsize::new(count)).without_words();
+        let rows = Batches::from(self.embeddings).take(NonZeroUsize::new(count)).bare();
         Ok(self.transform.stream(rows)?.collect()?.vectors)
     }
 
     pub fn rows(&self, rows: &[usize]) -> Result<Array2<f32>> {
         Ok(self.transform.apply(&self.embeddings.select(rows))?.vectors)
-    }
-
-    /// The rotation that best carries a dictionary's rows of this side onto those of `target`.
-    /// The products are f64, since the rows may have any scale.
-    pub fn procrustes(&self, target: &Self, lexicon: &Lexicon) -> Result<Array2<f64>> {
-        const PAIRS_AT_ONCE: usize = 1 << 14;
-        let mut sum = Array2::zeros((self.transform.output_dim(), target.transform.output_dim()));
-        for (from, to) in
-            lexicon.sources().chunks(PAIRS_AT_ONCE).zip(lexicon.targets().chunks(PAIRS_AT_ONCE))
-        {
-            sum += &cross_product(&widen(&self.rows(from)?), &widen(&target.rows(to)?))?;
-        }
-        polar(&sum)
     }
 
     /// The preprocessing, followed by a linear map.

@@ -7,25 +7,27 @@ use std::collections::BTreeMap;
 
 use ndarray::{Array2, s};
 
-use super::{Alignment, Problem};
+use super::{Alignment, Problem, procrustes};
 use crate::{
-    Lexicon, Progress, Result, lexicon::distinct, linalg::rows::gather, neighbors::Index,
-    transform::Step,
+    Lexicon, Pipeline, Progress, Result,
+    linalg::rows::gather,
+    search::Index,
+    space::{lexicon::distinct, transform::Step},
 };
 
 const FULL_DICTIONARY: usize = 10_000;
 
 pub(super) fn align(problem: &Problem, lexicon: &Lexicon) -> Result<Alignment> {
-    let (x, y) = problem.sides("None")?;
+    let (x, y) = problem.sides()?;
     let mut extended = lexicon.clone();
     let wanted = FULL_DICTIONARY.saturating_sub(lexicon.pairs.len() + lexicon.skipped);
     if wanted > 0 {
-        let (mut unit_x, unit_y) = problem.sides("L")?;
-        unit_x.transform.extend([Step::linear(&x.procrustes(&y, lexicon)?), Step::Unit]);
+        let (mut unit_x, unit_y) = problem.sides_under(Pipeline::known("L"))?;
+        unit_x.transform.extend([Step::linear(&procrustes(&x, &y, &lexicon.pairs)?), Step::Unit]);
         let (sources, targets) = (unit_x.head(usize::MAX)?, unit_y.head(usize::MAX)?);
         extended.pairs.extend(first_mutual_pairs(&sources, &targets, wanted, problem.progress)?);
     }
-    let map = x.procrustes(&y, &extended)?;
+    let map = procrustes(&x, &y, &extended.pairs)?;
     Ok(problem.solved(x.mapped(&map), y.transform))
 }
 

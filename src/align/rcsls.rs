@@ -8,18 +8,17 @@
 
 use ndarray::{Array2, Axis};
 
-use super::{Alignment, Problem, problem::Outcome};
+use super::{Alignment, Problem, problem::Outcome, procrustes};
 use crate::{
-    Lexicon, Result,
+    Lexicon, Result, Transform,
     linalg::{
-        cross_product, par_product, polar,
+        cross_product, par_product,
         rows::{add_scaled, flat, flat_mut},
     },
-    neighbors::{CSLS_NEIGHBORS, Index, Neighbors},
-    transform::{Step, narrow},
+    search::{CSLS_NEIGHBORS, Index, Neighbors},
+    space::transform::{Step, narrow},
 };
 
-pub(super) const RATE: f64 = 25.0;
 const STEPS: usize = 11;
 /// Steps at a lower rate no longer move the map.
 const LEAST_RATE: f64 = 1e-4;
@@ -28,7 +27,7 @@ const TOLERATED_FALL: f64 = 0.01;
 const POOL_ROWS: usize = 200_000;
 
 pub(super) fn align(problem: &Problem, lexicon: &Lexicon) -> Result<Alignment> {
-    let (x, y) = problem.sides("L")?;
+    let (x, y) = problem.sides()?;
     let (a, b) = (x.rows(&lexicon.sources())?, y.rows(&lexicon.targets())?);
     let rows = problem.search_rows(POOL_ROWS);
     let (sources, targets) = (x.head(rows)?, y.head(rows)?);
@@ -53,10 +52,10 @@ pub(super) fn align(problem: &Problem, lexicon: &Lexicon) -> Result<Alignment> {
         })
     };
 
-    let mut current = score(polar(&pair_term)?)?;
+    let mut current = score(procrustes(&x, &y, &lexicon.pairs)?)?;
     let mut kept = current.clone();
     let mut best_retrieval = current.retrieval;
-    let mut rate = problem.settings.rate.unwrap_or(RATE);
+    let mut rate = problem.rate();
     problem.iterate("rcsls", sources.nrows(), problem.steps(STEPS), |_| {
         let next = score(&current.map - &(&current.gradient * rate))?;
         // A step that raised the loss is taken back, and tried again at half the rate.
@@ -71,8 +70,8 @@ pub(super) fn align(problem: &Problem, lexicon: &Lexicon) -> Result<Alignment> {
         }
         Ok(Outcome { objective: kept.loss, is_done: rate < LEAST_RATE })
     })?;
-    let (_, unchanged) = problem.sides("None")?;
-    Ok(problem.solved(x.mapped(&kept.map).with([Step::Unit]), unchanged.transform))
+    Ok(problem
+        .solved(x.mapped(&kept.map).with([Step::Unit]), Transform::identity(problem.target.dim())))
 }
 
 #[derive(Clone)]

@@ -7,23 +7,23 @@
 use std::{collections::VecDeque, num::NonZeroUsize, time::Instant};
 
 use ndarray::{Array1, Array2, ArrayRef2, Axis};
-
 use rand::seq::SliceRandom;
 
 use super::{
     Effort, Settings,
     problem::{Outcome, Problem},
     sinkhorn::Sinkhorn,
-    unsupervised::unit_rows,
 };
 use crate::{
-    Embeddings, Progress, Result,
-    display::thousands,
+    Embeddings, Error, Pipeline, Progress, Result,
     error::require,
-    linalg::{par_product, product, rows::flat_mut},
-    neighbors::Index,
+    linalg::{
+        par_product, product,
+        rows::{flat_mut, unit},
+    },
     parallel,
-    transform::{narrow, widen},
+    search::Index,
+    space::transform::{narrow, widen},
 };
 
 /// The most rows a side: memory is quadratic in them, and time cubic.
@@ -65,43 +65,32 @@ impl Coupled {
     }
 }
 
-/// Refuses a side that is too large. Callers may ask before they load one.
-pub fn check_rows(rows: usize) -> Result<()> {
-    require!(
-        rows <= MAX_ROWS,
-        "scot takes at most {} rows a side, since its memory grows with their square\n  \
-         cut the input with --max-vocab, or use -m self-learning for words",
-        thousands(MAX_ROWS)
-    );
-    Ok(())
-}
-
-/// Couples the rows. `neighbors` defaults to a fifth of the smaller side, and at most 50.
+/// Couples the rows.
 pub fn align(
     source: &Embeddings,
     target: &Embeddings,
-    neighbors: Option<NonZeroUsize>,
-    epsilon: f64,
     settings: &Settings,
     progress: &dyn Progress,
 ) -> Result<Coupled> {
     let (rows, columns) = (source.rows(), target.rows());
-    check_rows(rows.max(columns))?;
+    require!(rows.max(columns) <= MAX_ROWS, Error::TooManyRows { job: "scot", limit: MAX_ROWS });
     let fewest = rows.min(columns);
-    let k = neighbors.map_or((fewest / 5).clamp(2, 50), NonZeroUsize::get);
-    require!(
-        (2..fewest).contains(&k),
-        "scot needs at least 2 neighbours and more rows than that, but has {k} and {fewest}"
-    );
+    let k = settings.neighbors.map_or((fewest / 5).clamp(2, 50), NonZeroUsize::get);
+    let allowed = format_args!("at least 2, and fewer than the {fewest} rows");
+    require!((2..fewest).contains(&k), Error::out_of_range("scot's neighbours", allowed, k));
     require!(
         source.dim().min(target.dim()) > 2,
-        "scot links rows by correlation, which needs 3 or more dimensions"
+        Error::Needs {
+            subject: "scot",
+            missing: "3 or more dimensions, to link rows by correlation"
+        }
     );
+    let epsilon = settings.epsilon.unwrap_or(DEFAULT_EPSILON);
     let started = Instant::now();
     let target = target.clone().into_unit()?;
     // The other half of the time is for the control.
     let halved = Settings { time_limit: settings.time_limit.map(|limit| limit / 2), ..*settings };
-    let problem = Problem::new(source, &target, &halved, progress);
+    let problem = Problem::new(source, &target, Pipeline::none(), &halved, progress);
     let (from, to) = (hop_distances(&source.vectors, k)?, hop_distances(&target.vectors, k)?);
     let (plan, distortions) =
         couple(&problem, "scot", (&from, &to), epsilon, problem.steps(MAX_STEPS))?;
@@ -113,7 +102,7 @@ pub fn align(
     flat_mut(&mut shapeless).chunks_mut(columns).for_each(|column| column.shuffle(&mut random));
     let time_limit = settings.time_limit.map(|limit| limit.saturating_sub(started.elapsed()));
     let remaining = Settings { time_limit, ..*settings };
-    let control = Problem::new(source, &target, &remaining, progress);
+    let control = Problem::new(source, &target, Pipeline::none(), &remaining, progress);
     let distances = (&from, &hop_distances(&shapeless.t(), k)?);
     let (_, by_chance) = couple(&control, "control", distances, epsilon, CONTROL_STEPS)?;
     let distortion = distortions[distortions.len() - 1];
@@ -124,7 +113,7 @@ pub fn align(
     };
 
     let moved = narrow(&(product(&plan, &widen(&target.vectors)) * rows as f64));
-    let source = Embeddings::new(source.words.clone(), moved)?;
+    let source = Embeddings { payload: source.payload.clone(), ..Embeddings::new(None, moved)? };
     Ok(Coupled { source, target, distortion, chance_distortion, effort, compared_distortion })
 }
 
@@ -164,9 +153,9 @@ fn couple(
 /// them, divided by the largest. Rows with no path between them are the farthest apart.
 fn hop_distances(rows: &ArrayRef2<f32>, k: usize) -> Result<Array2<f64>> {
     let count = rows.nrows();
-    let mut standard = widen(rows);
+    let mut standard = rows.as_standard_layout().mapv(f64::from);
     standard -= &(standard.sum_axis(Axis(1)) / rows.ncols() as f64).insert_axis(Axis(1));
-    unit_rows(&mut standard);
+    unit(flat_mut(&mut standard), rows.ncols());
     let standard = narrow(&standard);
     let mut links = vec![Vec::new(); count];
     for (row, nearest) in

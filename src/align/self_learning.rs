@@ -10,17 +10,15 @@ use rand_chacha::ChaCha8Rng;
 
 use super::{
     Alignment, Problem,
-    problem::{Best, Outcome, UNIT_CENTER_UNIT},
+    problem::{Best, Outcome},
     procrustes, unsupervised,
     vecmap::final_maps,
 };
 use crate::{
     Lexicon, Result,
-    lexicon::distinct,
-    linalg::par_product,
-    linalg::rows::gather,
-    neighbors::{CSLS_NEIGHBORS, Index, Neighbors, csls_penalties, mean_best_score},
-    transform::narrow,
+    linalg::{par_product, rows::gather},
+    search::{CSLS_NEIGHBORS, Index, Neighbors, csls_penalties, mean_best_score},
+    space::{lexicon::distinct, transform::narrow},
 };
 
 /// The vocabulary sizes before the last.
@@ -33,11 +31,11 @@ const PATIENCE: usize = 30;
 const LEAST_GAIN: f64 = 1e-4;
 
 pub(super) fn align(problem: &Problem, seed: Option<&Lexicon>) -> Result<Alignment> {
-    let (source, target) = problem.sides(UNIT_CENTER_UNIT)?;
+    let (source, target) = problem.sides()?;
     let final_rows = problem.search_rows(FINAL_ROWS);
     let (x, y) = (source.head(final_rows)?, target.head(final_rows)?);
     let mut map = match seed {
-        Some(seed) => source.procrustes(&target, seed)?,
+        Some(seed) => procrustes(&source, &target, &seed.pairs)?,
         None => procrustes(&x, &y, &unsupervised::first_pairs(&x, &y, problem.progress)?)?,
     };
 

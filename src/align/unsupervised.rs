@@ -8,10 +8,13 @@ use ndarray::{Array2, ArrayRef2, ArrayView2, Axis, s};
 use super::cca::Whitening;
 use crate::{
     Progress, Result,
-    linalg::{par_product, product, rows::flat_mut},
-    neighbors::CSLS_NEIGHBORS,
+    linalg::{
+        par_product, product,
+        rows::{flat_mut, unit},
+    },
     parallel,
-    transform::widen,
+    search::{CSLS_NEIGHBORS, csls_penalty},
+    space::transform::widen,
 };
 
 pub(super) const ROWS: usize = 4_000;
@@ -41,16 +44,10 @@ fn profiles(x: &ArrayRef2<f32>) -> Result<Array2<f64>> {
         row.sort_unstable_by(f64::total_cmp);
         Ok(())
     })?;
-    unit_rows(&mut profiles);
+    unit(flat_mut(&mut profiles), x.nrows());
     profiles -= &(profiles.sum_axis(Axis(0)) / x.nrows() as f64);
-    unit_rows(&mut profiles);
+    unit(flat_mut(&mut profiles), x.nrows());
     Ok(profiles)
-}
-
-pub(super) fn unit_rows(matrix: &mut Array2<f64>) {
-    for mut row in matrix.rows_mut() {
-        row /= row.dot(&row).sqrt().max(f64::MIN_POSITIVE);
-    }
 }
 
 fn best_by_csls(scores: ArrayView2<f64>) -> Result<Vec<usize>> {
@@ -58,7 +55,7 @@ fn best_by_csls(scores: ArrayView2<f64>) -> Result<Vec<usize>> {
     let penalties = parallel::map(scores.axis_iter(Axis(1)), |column| {
         let mut column = column.to_vec();
         column.select_nth_unstable_by(k - 1, |a, b| b.total_cmp(a));
-        Ok(column[..k].iter().sum::<f64>() / (2 * k) as f64)
+        Ok(csls_penalty(column[..k].iter().copied()))
     })?;
     parallel::map(scores.axis_iter(Axis(0)), |row| {
         let costs = penalties.iter().zip(row).map(|(penalty, score)| penalty - score).enumerate();

@@ -5,12 +5,11 @@ use ndarray::{Array2, ArrayRef2};
 use super::{
     Alignment, Problem,
     cca::{Canonical, Whitening},
-    problem::UNIT_CENTER_UNIT,
 };
 use crate::{Lexicon, Result, linalg::product};
 
 pub(super) fn align(problem: &Problem, lexicon: &Lexicon) -> Result<Alignment> {
-    let (x, y) = problem.sides(UNIT_CENTER_UNIT)?;
+    let (x, y) = problem.sides()?;
     let [source_map, target_map] =
         final_maps(&x.rows(&lexicon.sources())?, &y.rows(&lexicon.targets())?)?;
     Ok(problem.solved(x.mapped(&source_map), y.mapped(&target_map)))

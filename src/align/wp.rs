@@ -9,22 +9,20 @@ use rand::seq::index::sample;
 use super::{
     Alignment, Problem,
     cca::Whitening,
-    problem::{Best, Outcome, UNIT_CENTER_UNIT},
+    problem::{Best, Outcome},
     procrustes,
     sinkhorn::Sinkhorn,
     unsupervised,
 };
 use crate::{
-    Result,
+    Error, Result,
     error::require,
-    linalg::rows::gather,
-    linalg::{cross_product, par_product, polar, product},
-    neighbors::{Index, mean_best_score},
+    linalg::{cross_product, par_product, polar, product, rows::gather},
     parallel,
-    transform::{narrow, widen},
+    search::{Index, mean_best_score},
+    space::transform::{narrow, widen},
 };
 
-pub(super) const RATE: f64 = 500.0;
 const POOL_ROWS: usize = 20_000;
 const START_ROWS: usize = 2_500;
 const START_STEPS: usize = 100;
@@ -43,9 +41,10 @@ pub(super) fn align(problem: &Problem) -> Result<Alignment> {
     let (from, to) = (problem.source.dim(), problem.target.dim());
     require!(
         from == to,
-        "wp needs two spaces of one dimension, not {from} and {to}\n  -m self-learning takes any"
+        Error::mismatch("dimension", ("the source", from), ("the target", to))
+            .about("unlike self-learning, wp needs two spaces of one dimension")
     );
-    let (source, target) = problem.sides(UNIT_CENTER_UNIT)?;
+    let (source, target) = problem.sides()?;
     let rows = problem.search_rows(POOL_ROWS).min(source.len()).min(target.len());
     let (x, y) = (source.head(rows)?, target.head(rows)?);
     let start_rows = s![..rows.min(START_ROWS), ..];
@@ -63,7 +62,7 @@ pub(super) fn align(problem: &Problem) -> Result<Alignment> {
     };
     let mut best = Best { score: score(&map)?, map: map.clone() };
     let mut random = problem.random();
-    let rate = problem.settings.rate.unwrap_or(RATE);
+    let rate = problem.rate();
     for epoch in 0..EPOCHS {
         let (batch, steps) =
             ((FIRST_BATCH << epoch).min(rows), problem.steps(FIRST_STEPS) / 4_usize.pow(epoch));

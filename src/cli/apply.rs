@@ -1,16 +1,17 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use specnorm::{
-    Progress, Transform,
-    display::{self, counted},
-    format::{self, Guard, ReadOptions, read_transform},
-};
 
 use super::{
     Console,
     args::{ReadArgs, WriteArgs},
     folder::Folder,
+};
+use crate::{
+    Progress, Transform, display,
+    display::counted,
+    format,
+    format::{Guard, ReadOptions, Written, read_transform},
 };
 
 /// Apply a saved transform to new vectors
@@ -89,17 +90,17 @@ impl Args {
     ) -> Result<usize> {
         let options = ReadOptions {
             may_be_empty: self.inputs.len() > 1,
-            is_live: output == "-",
+            live_dim: (output == "-").then_some(transform.input_dim()),
             ..self.read.options()
         };
         let (input, zero_rows) = format::open(path, &options, console)?.count_zero_rows();
         if options.may_be_empty && input.batches.shape().rows == Some(0) {
             // Only reading to the end shows that the header is true.
             input.batches.collect()?;
-            console.note(&format!(
-                "{}: it has no rows, so nothing is written for it",
-                display::path(path)
-            ));
+            let mut nothing = Written::default();
+            nothing.remove(output.into());
+            nothing.commit()?;
+            console.note(&format!("{}: it has no rows, so it has no output", display::path(path)));
             return Ok(0);
         }
         guard.allow_in_place(&input, output)?;

@@ -8,24 +8,20 @@ use std::{
 use anyhow::{Result, ensure};
 use bytesize::ByteSize;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use specnorm::{
-    DEFAULT_SEED, Overrides, Pipeline, Recipe, Resources, display,
-    format::{self, Format, Guard, Input, ReadOptions, WriteOptions, ZeroRows},
-    require_memory,
-};
 
 use super::Console;
+use crate::{
+    DEFAULT_SEED, Overrides, Pipeline, Recipe, Resources, display, format,
+    format::{Format, Guard, Input, ReadOptions, WriteOptions, ZeroRows},
+};
 
-pub const STAGES: &str = "\
-Stages, joined by + or a comma, in any letter case:
-  C          center       subtract the mean row
-  L          unit         divide each row by its length
-  SN         specnorm     cap singular values at beta times their root mean square: SN(beta=2)
-  PR         pca-removal  centre, then remove the top principal directions: PR(k=1)
-  GeoMediaN               subtract the geometric median, then L: GeoMediaN(tolerance=1e-7)
-  SSV                     make all singular values equal
-  SSVZ                    keep only the top singular values: SSVZ(k=40)
-The prefix I- means L once, then the rest --iterations times. None is the empty pipeline.";
+pub fn stages_help() -> String {
+    let mut help = "Stages, joined by + or a comma, in any letter case:\n".to_owned();
+    for (names, summary) in Pipeline::stages() {
+        help += &format!("  {:<10} {:<13} {summary}\n", names[0], names.get(1).unwrap_or(&""));
+    }
+    help + "The prefix I- means L once, then the rest --iterations times. None is the empty pipeline."
+}
 
 fn format_names() -> impl TypedValueParser<Value = Format> {
     PossibleValuesParser::new(Format::ALL.map(Format::name)).try_map(|name| name.parse::<Format>())
@@ -96,7 +92,7 @@ pub struct ReadArgs {
 }
 
 impl ReadArgs {
-    pub fn open<'a>(&self, path: &Path, console: &'a Console) -> specnorm::Result<Input<'a>> {
+    pub fn open<'a>(&self, path: &Path, console: &'a Console) -> crate::Result<Input<'a>> {
         format::open(path, &self.options(), console)
     }
 
@@ -104,7 +100,7 @@ impl ReadArgs {
     pub fn guard<'a>(
         &'a self,
         inputs: impl IntoIterator<Item = &'a PathBuf>,
-    ) -> specnorm::Result<Guard> {
+    ) -> crate::Result<Guard> {
         Guard::reading(inputs.into_iter().chain(&self.vocab))
     }
 
@@ -134,7 +130,7 @@ impl ReadArgs {
         self.guard(paths)?;
         let open = |path: &PathBuf| Ok(self.open(path, console)?.count_zero_rows());
         let (inputs, zero_rows): (Vec<_>, _) = paths.iter().map(open).collect::<Result<_>>()?;
-        require_memory(inputs.iter().map(|input| input.batches.shape()), copies)?;
+        Resources::require_memory(inputs.iter().map(|input| input.batches.shape()), copies)?;
         Ok((inputs, zero_rows))
     }
 }

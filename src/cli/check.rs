@@ -2,19 +2,21 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
-use specnorm::{
-    Pipeline, Recipe,
-    check::{Outcome, Reference},
-    display::{self, counted},
-    format::{AtomicFile, Guard},
-    stats::{Report, Space},
-};
 
 use super::{
     Console, Status,
     args::{MemoryArgs, ReadArgs, positive},
     stats::measure,
     table::{Table, json},
+};
+use crate::{
+    Pipeline, Recipe, display,
+    display::counted,
+    format::{AtomicFile, Guard},
+    study::{
+        check::{Outcome, Reference},
+        stats::{Report, Space},
+    },
 };
 
 /// Check a file against a reference spectrum, or for a property; exit 1 if it fails
@@ -70,7 +72,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(mut self, console: &Console) -> Result<Status> {
+    pub(super) fn run(mut self, console: &Console) -> Result<Status> {
         ensure!(
             self.junit.as_ref().is_none_or(|path| path != "-"),
             "--junit needs a file, since the results go to standard output"
@@ -147,7 +149,7 @@ impl Args {
     }
 }
 
-fn commit(file: Option<AtomicFile>, text: &str) -> specnorm::Result<()> {
+fn commit(file: Option<AtomicFile>, text: &str) -> crate::Result<()> {
     file.map_or(Ok(()), |file| file.with(text.as_bytes())?.commit())
 }
 

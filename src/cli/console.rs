@@ -6,7 +6,9 @@ use std::{
 };
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use specnorm::{Error, Progress};
+
+use super::advice::flag_for;
+use crate::{Error, Progress, Remedy};
 
 pub struct Console {
     /// Draws only on a terminal.
@@ -23,14 +25,14 @@ impl Console {
     }
 
     /// Writes results. Colours are dropped off a terminal and under `NO_COLOR`.
-    pub fn print(&self, text: &str) -> specnorm::Result<()> {
+    pub fn print(&self, text: &str) -> crate::Result<()> {
         self.bar.finish_and_clear();
         let written = anstream::stdout().write_all(text.as_bytes());
         written.map_err(|cause| Error::Io { file: "standard output".into(), cause })
     }
 
     /// Writes results that come with a verdict. A closed pipe must not hide a failure.
-    pub fn print_verdict(&self, text: &str, passed: bool) -> specnorm::Result<()> {
+    pub fn print_verdict(&self, text: &str, passed: bool) -> crate::Result<()> {
         self.print(text).or_else(|error| if passed { Err(error) } else { Ok(()) })
     }
 
@@ -71,6 +73,10 @@ impl Progress for Console {
 
     fn note(&self, text: &str) {
         self.bar.suspend(|| drop(writeln!(io::stderr(), "note: {text}")));
+    }
+
+    fn advise(&self, text: &str, remedy: Remedy) {
+        self.note(&format!("{text}; {}", flag_for(&remedy)));
     }
 }
 

@@ -1,12 +1,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use specnorm::display::thousands;
 
 use super::{
     Console,
     args::{ReadArgs, WriteArgs},
 };
+use crate::display::thousands;
 
 /// Convert embeddings to another format, cut them, or repair them
 ///

@@ -2,18 +2,20 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::json;
-use specnorm::{
-    Lexicon, Progress,
-    display::{counted, escape},
-    eval::{self, Bli, Similarity, Translator},
-    format::read_similarity_set,
-};
 
 use super::{
     Console,
     args::ReadArgs,
-    spaces::{AlignedArgs, load, look_up, read_dictionary},
+    spaces::{AlignedArgs, load, read_dictionary},
     table::{Cell, ReportArgs, Table},
+};
+use crate::{
+    Lexicon, Progress,
+    display::{counted, escape},
+    eval,
+    eval::{Bli, Similarity, Translator},
+    format::read_similarity_set,
+    study::{Pairs, Training},
 };
 
 /// A MAP this high is proof enough that two spaces were aligned.
@@ -72,7 +74,15 @@ impl BliArgs {
             self.read.guard([&self.spaces.source, &self.spaces.target, &self.dictionary])?;
         let errors_file = self.errors.map(|path| guard.file(&path)).transpose()?;
         let translator = self.spaces.translator(&self.read, console)?;
-        let test = look_up(&dictionary, translator.source(), translator.target(), console)?;
+        let test = Pairs::new(
+            &Training::None,
+            Some(&dictionary),
+            translator.source(),
+            translator.target(),
+            console,
+        )?
+        .test
+        .unwrap_or_default();
         let scores = Bli::new(&translator, &test, console)?;
         if scores.map < ALIGNED_MAP {
             self.spaces.note_if_unaligned(&translator, console)?;

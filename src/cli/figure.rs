@@ -8,7 +8,8 @@ use kuva::{
     plot::legend::LegendEntry,
     prelude::*,
 };
-use specnorm::{
+
+use crate::{
     display,
     format::{AtomicFile, Guard},
 };

@@ -1,16 +1,17 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use specnorm::{
-    Batches,
-    display::{self, thousands},
-    format::{self, ReadOptions, transform_bytes},
-};
 
 use super::{
     Console,
-    args::{MemoryArgs, ReadArgs, RecipeArgs, STAGES},
+    args::{MemoryArgs, ReadArgs, RecipeArgs, stages_help},
     normalize::tell_capped,
+};
+use crate::{
+    Batches, display,
+    display::thousands,
+    format,
+    format::{ReadOptions, transform_bytes},
 };
 
 const EXAMPLES: &str = "\
@@ -23,7 +24,7 @@ Examples:
 /// Several inputs are shards of one matrix. With --sample or --fit-rows, only that many rows are
 /// held. Otherwise a pipeline of several passes holds all, on disk if they do not fit in memory.
 #[derive(clap::Args)]
-#[command(after_help = format!("{STAGES}\n\n{EXAMPLES}"))]
+#[command(after_help = format!("{}\n\n{EXAMPLES}", stages_help()))]
 pub struct Args {
     /// The embeddings
     #[arg(required = true, value_name = "INPUT")]

@@ -7,7 +7,8 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use specnorm::{display, format::Format};
+
+use crate::{display, format::Format};
 
 /// A folder for outputs. If it had to be made and stays empty, it is removed again.
 pub struct Folder {
@@ -17,11 +18,6 @@ pub struct Folder {
 }
 
 impl Folder {
-    /// Where the transform beside each output goes.
-    pub fn transforms(&self) -> impl Iterator<Item = PathBuf> {
-        self.outputs.iter().map(|output| output.with_added_extension("transform"))
-    }
-
     /// Gives each input a file of its name in `folder`, and refuses any clash. A `format` sets the extension.
     pub fn create(folder: &Path, inputs: &[PathBuf], format: Option<Format>) -> Result<Self> {
         ensure!(folder != "-", "several files cannot go to standard output; name a folder");

@@ -3,7 +3,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use clap::Command;
 use clap_mangen::Man;
-use specnorm::{display, format::AtomicFile};
+
+use crate::{display, format::AtomicFile};
 
 /// Print a completion script for a shell
 #[derive(clap::Args)]

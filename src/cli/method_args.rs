@@ -3,9 +3,10 @@
 use std::{num::NonZeroUsize, time::Duration};
 
 use anyhow::{Result, ensure};
-use specnorm::align::{Method, Settings};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::args::positive;
+use crate::align::{Method, Settings};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Methods that work in steps")]
@@ -29,7 +30,7 @@ pub struct MethodArgs {
 }
 
 impl MethodArgs {
-    /// Refuses an option that none of the methods would heed. No method at all means `scot`.
+    /// Refuses an option that none of the methods would heed.
     pub fn settings(&self, methods: &[Method], seed: u64) -> Result<Settings> {
         let Self { rate, steps, search_rows, time_limit } = *self;
         let iterates = methods.iter().any(|method| method.iterates());
@@ -37,13 +38,20 @@ impl MethodArgs {
             rate.is_none() || methods.iter().any(|method| method.default_rate().is_some()),
             "--rate has no effect: only rcsls, contrastive and wp have one"
         );
-        ensure!(search_rows.is_none() || iterates, "--search-rows has no effect on this method");
         ensure!(
-            iterates || methods.is_empty() || (steps.is_none() && time_limit.is_none()),
+            search_rows.is_none() || (iterates && methods != [Method::Scot]),
+            "--search-rows has no effect on this method"
+        );
+        ensure!(
+            iterates || (steps.is_none() && time_limit.is_none()),
             "--steps and --time-limit have no effect: this method takes one step"
         );
         let time_limit =
             time_limit.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
-        Ok(Settings { rate, steps, search_rows, seed, time_limit })
+        Ok(Settings { rate, steps, search_rows, seed, time_limit, ..Settings::default() })
     }
+}
+
+pub fn method_names() -> impl TypedValueParser<Value = Method> {
+    PossibleValuesParser::new(Method::ALL.map(Method::name)).try_map(|name| name.parse::<Method>())
 }

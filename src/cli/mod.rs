@@ -1,5 +1,6 @@
 //! The command line: one file a command, and the tables, plots and progress bars they share.
 
+mod advice;
 mod align;
 mod apply;
 mod args;
@@ -21,14 +22,15 @@ mod sweep;
 mod table;
 mod translate;
 
-use std::num::NonZeroUsize;
+use std::{ffi::OsString, io, num::NonZeroUsize};
 
 use anyhow::Result;
 use args::MemoryArgs;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use console::Console;
-pub use console::complain;
-use specnorm::display::escape;
+
+use crate::display::escape;
+pub use crate::sys::ExitWhenFull;
 
 /// Normalize, inspect, align and score word embeddings.
 ///
@@ -39,7 +41,7 @@ use specnorm::display::escape;
     name = "specnorm",
     after_help = "Exit status: 0 fine, 1 a check or an alignment failed, 2 trouble."
 )]
-pub struct Cli {
+struct Cli {
     #[command(subcommand)]
     command: Command,
 
@@ -81,7 +83,7 @@ impl Command {
 }
 
 /// How a command that ran to its end came out.
-pub enum Status {
+enum Status {
     Fine,
     Failed,
 }
@@ -92,25 +94,43 @@ impl Status {
     }
 }
 
+/// Runs a command line, whose first word is the program, and returns the exit status.
+pub fn run(arguments: Vec<OsString>) -> u8 {
+    crate::linalg::stop_blas_threads();
+    match Cli::from_arguments(&arguments).run() {
+        Ok(Status::Fine) => 0,
+        Ok(Status::Failed) => 1,
+        Err(error) if error.downcast_ref().is_some_and(is_closed_pipe) => 0,
+        Err(error) => {
+            console::complain(&advice::explain(&error));
+            2
+        }
+    }
+}
+
+fn is_closed_pipe(error: &crate::Error) -> bool {
+    matches!(error, crate::Error::Io { cause, .. } if cause.kind() == io::ErrorKind::BrokenPipe)
+}
+
 impl Cli {
-    /// Parses the process's arguments, or exits with help or a complaint.
-    pub fn from_arguments() -> Self {
-        let version = format!("{}\n{}", env!("CARGO_PKG_VERSION"), specnorm::blas_version());
+    /// Exits with help or a complaint, unless there is a command to run.
+    fn from_arguments(arguments: &[OsString]) -> Self {
+        let version = format!("{}\n{}", env!("CARGO_PKG_VERSION"), crate::blas_version());
         let command = Self::command().version(&*version.leak());
-        let matches = command.clone().try_get_matches().unwrap_or_else(|error| {
+        let matches = command.clone().try_get_matches_from(arguments).unwrap_or_else(|error| {
             // The complaint quotes arguments, so it is made again from harmless copies of them.
-            let escaped = std::env::args_os().map(|argument| escape(argument.as_encoded_bytes()));
+            let escaped = arguments.iter().map(|argument| escape(argument.as_encoded_bytes()));
             command.try_get_matches_from(escaped).err().unwrap_or(error).exit()
         });
         Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
     }
 
-    pub fn run(self) -> Result<Status> {
+    fn run(self) -> Result<Status> {
         let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         let affordable = self.command.memory().and_then(MemoryArgs::affordable_threads);
         let threads =
             self.threads.map_or(cores.min(affordable.unwrap_or(cores)), NonZeroUsize::get);
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.min(specnorm::MAX_THREADS));
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.min(crate::MAX_THREADS));
         pool.use_current_thread().build_global()?;
         signals::clean_up_when_interrupted()?;
         let console = &Console::new(self.quiet);

@@ -1,15 +1,16 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use specnorm::{
-    Fitted,
-    display::{counted, thousands},
-    format::{Written, transform_bytes},
-};
 
 use super::{
     Console,
-    args::{MemoryArgs, ReadArgs, RecipeArgs, STAGES, WriteArgs},
+    args::{MemoryArgs, ReadArgs, RecipeArgs, WriteArgs, stages_help},
+    is_closed_pipe,
+};
+use crate::{
+    Fitted,
+    display::{counted, thousands},
+    format::{AtomicFile, transform_bytes},
 };
 
 const EXAMPLES: &str = "\
@@ -24,7 +25,7 @@ Examples:
 /// to a temporary file, with the same result. Where one pass is enough, an npy or safetensors
 /// file is read twice instead.
 #[derive(clap::Args)]
-#[command(after_help = format!("{STAGES}\n\n{EXAMPLES}"))]
+#[command(after_help = format!("{}\n\n{EXAMPLES}", stages_help()))]
 pub struct Args {
     /// The embeddings
     #[arg(required_unless_present = "input_file")]
@@ -74,14 +75,18 @@ impl Args {
         let output = guard.output(&self.output, &self.write.options(&self.read), input.format)?;
 
         let (fitted, normalized) = recipe.run(input.batches, &resources)?;
-        let mut written = Written::default();
-        if let Some(file) = transform_file {
-            let file =
-                file.with(&transform_bytes(&fitted.transform, fitted.provenance(&recipe)))?;
+        let bytes = || transform_bytes(&fitted.transform, fitted.provenance(&recipe));
+        let transform_file = transform_file.map(|file| file.with(&bytes())).transpose()?;
+        let mut written = match output.write(normalized, console) {
             // A reader that closes the pipe early ends the run, and must not cost the transform.
-            if output.is_direct() { file.commit()? } else { written.add(file) }
+            Err(error) if is_closed_pipe(&error) => {
+                return Ok(transform_file.map_or(Ok(()), AtomicFile::commit)?);
+            }
+            outcome => outcome?,
+        };
+        if let Some(file) = transform_file {
+            written.add(file);
         }
-        written.add(output.write(normalized, console)?);
         let shape = format!("{} × {}", thousands(written.rows), fitted.transform.output_dim());
         written.commit()?;
 

@@ -7,10 +7,10 @@ use kuva::{
     prelude::*,
 };
 use rgb::RGB8;
-use specnorm::stats::{Pair, Report, Space};
 use textplots::{Chart, ColorPlot, LabelBuilder, LabelFormat};
 
 use super::figure::{Panel, PanelRow, arrange, colour, literal};
+use crate::study::stats::{Pair, Report, Space};
 
 /// Their 496 pairs are as many labelled groups of bars as fit in `MAX_BARS_HEIGHT`.
 pub const MAX_FILES: usize = 32;

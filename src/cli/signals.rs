@@ -8,9 +8,8 @@ use signal_hook::{
     low_level::{emulate_default_handler, signal_name},
 };
 
-use specnorm::sys::is_ignored;
-
 use super::console::complain;
+use crate::sys::is_ignored;
 
 /// On a signal, removes unfinished output and then dies of it, as a shell loop expects.
 pub fn clean_up_when_interrupted() -> io::Result<()> {
@@ -20,7 +19,7 @@ pub fn clean_up_when_interrupted() -> io::Result<()> {
     std::thread::Builder::new().spawn(move || {
         // Once caught, a file size limit shows as an ordinary write error.
         for signal in signals.forever().filter(|&signal| signal != SIGXFSZ) {
-            specnorm::format::abandon_unfinished_files(|| {
+            crate::format::abandon_unfinished_files(|| {
                 let name = signal_name(signal).unwrap_or("a signal");
                 complain(&format!("interrupted by {name}; no unfinished file is left"));
                 let _ = emulate_default_handler(signal);

@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use specnorm::{
-    Dictionary, Embeddings, Lexicon, Progress, display,
-    eval::{Metric, Translator},
-    format::{self, Input},
-    study,
-};
 
 use super::{Console, args::ReadArgs};
+use crate::{
+    Dictionary, Embeddings, Progress, display,
+    eval::{Metric, Translator},
+    format,
+    format::Input,
+};
 
 /// Refuses a bare matrix before anything is loaded.
 pub fn ensure_words(paths: &[PathBuf], inputs: &[Input]) -> Result<()> {
@@ -67,25 +67,6 @@ pub fn read_dictionary(path: &Path, console: &Console) -> Result<Dictionary> {
         console.note(&format!("{}: skipped {header} as column names", dictionary.name));
     }
     Ok(dictionary)
-}
-
-/// Finds a dictionary's rows, with a note if most are missing.
-pub fn look_up(
-    dictionary: &Dictionary,
-    source: &Embeddings,
-    target: &Embeddings,
-    console: &Console,
-) -> Result<Lexicon> {
-    let lexicon = Lexicon::new(dictionary, source.require_words()?, target.require_words()?)?;
-    note_doubt(&dictionary.name, study::coverage_doubt(&lexicon), console);
-    Ok(lexicon)
-}
-
-/// Notes a doubt about the named file, if there is one.
-pub fn note_doubt(file: &str, doubt: Option<String>, console: &Console) {
-    if let Some(doubt) = doubt {
-        console.note(&format!("{file}: {doubt}"));
-    }
 }
 
 /// Two aligned spaces.

@@ -1,11 +1,6 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use specnorm::{
-    Recipe, Resources,
-    display::{self, counted, thousands},
-    stats::{self, Pair, Report, Space},
-};
 
 use super::{
     Console,
@@ -13,6 +8,14 @@ use super::{
     figure::FigureFile,
     plot,
     table::{ReportArgs, Row, Table},
+};
+use crate::{
+    Recipe, Resources, display,
+    display::{counted, thousands},
+    study::{
+        stats,
+        stats::{Pair, Report, Space},
+    },
 };
 
 /// A pair takes about 2 kB while its table is laid out.
@@ -104,7 +107,7 @@ pub fn measure(
     count_words: bool,
     resources: &Resources,
     console: &Console,
-) -> specnorm::Result<Vec<Space>> {
+) -> crate::Result<Vec<Space>> {
     let (input, zero_rows) = read.open(path, console)?.count_zero_rows();
     let spaces =
         stats::measure(&display::path(path), input.batches, recipes, count_words, resources)?;

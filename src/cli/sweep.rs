@@ -1,20 +1,20 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use specnorm::{
-    Overrides, Pipeline,
-    align::Method,
-    display::{self, counted},
-    study::{self, LanguagePair, Sweep},
-};
+use anyhow::{Context, Result, ensure};
 
 use super::{
     Console,
     args::{FitArgs, ReadArgs, positive},
-    method_args::MethodArgs,
-    spaces::{collect, ensure_words, look_up, note_doubt, read_dictionaries},
+    method_args::{MethodArgs, method_names},
+    spaces::{collect, ensure_words, read_dictionaries},
     table::{Cell, ReportArgs, Table},
+};
+use crate::{
+    Overrides, Pipeline,
+    align::Method,
+    display,
+    display::counted,
+    study::{LanguagePair, Pairs, Sweep, Training},
 };
 
 /// Score every pipeline under every method, from one load
@@ -44,7 +44,7 @@ pub struct Args {
 
     /// A method; may be repeated
     #[arg(short, long = "method", value_name = "METHOD", default_value = "proc", value_delimiter = ',', ignore_case = true,
-        value_parser = PossibleValuesParser::new(Method::ALL.map(Method::name)).try_map(|name| name.parse::<Method>()))]
+        value_parser = method_names())]
     methods: Vec<Method>,
 
     /// Values of beta to try, for every SN that names none
@@ -68,6 +68,10 @@ pub struct Args {
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
         let recipes = self.fit.recipes(self.grid()?, self.read.max_vocab)?;
+        ensure!(
+            !self.methods.contains(&Method::Scot),
+            "scot takes no dictionary, so it cannot be swept"
+        );
         let settings = self.steps.settings(&self.methods, self.fit.seed)?;
         let trains = read_dictionaries(&self.dictionaries, self.files.len() - 1, "-d", console)?;
         let tests = read_dictionaries(&self.tests, self.files.len() - 1, "--test", console)?;
@@ -77,26 +81,27 @@ impl Args {
         if recipes.iter().any(|recipe| recipe.pipeline.moves_origin()) {
             zero_rows.iter().for_each(|count| count.note_moved(console));
         }
-        for (path, space) in self.files.iter().zip(&sources) {
-            note_doubt(&display::path(path), study::order_doubt(space), console);
-        }
         let target = sources.pop().context("a target")?;
         let mut pairs = Vec::new();
-        for (index, source) in sources.into_iter().enumerate() {
-            let (train, test) = (
-                look_up(&trains[index], &source, &target, console)?,
-                look_up(&tests[index], &source, &target, console)?,
-            );
-            note_doubt(&tests[index].name, study::overlap_doubt(&train, &test), console);
-            let name = display::path(&self.files[index]);
-            console.tell(&format!(
-                "{name}: {} of {} in the vocabularies",
-                train.pairs.len(),
-                counted(trains[index].pairs.len(), "training pair")
-            ));
-            pairs.push(LanguagePair { name, source, train, test });
+        for (((source, path), train), test) in
+            sources.into_iter().zip(&self.files).zip(trains).zip(&tests)
+        {
+            let (name, listed) = (display::path(path), counted(train.pairs.len(), "training pair"));
+            let found =
+                Pairs::new(&Training::Dictionary(train), Some(test), &source, &target, console)?;
+            let used = found.train.as_ref().map_or(0, |train| train.pairs.len());
+            console.tell(&format!("{name}: {used} of {listed} in the vocabularies"));
+            pairs.push(LanguagePair { name, source, pairs: found });
         }
-        let sweep = Sweep::run(&pairs, &target, &recipes, (&self.methods, &settings), console)?;
+        let sweep = Sweep::run(
+            &pairs,
+            &display::path(&self.files[pairs.len()]),
+            &target,
+            &recipes,
+            &self.methods,
+            &settings,
+            console,
+        )?;
         self.report.print(&sweep, &tables(&sweep), console)?;
         console.close(&format!("scored {}", counted(sweep.results.len(), "alignment")));
         Ok(())

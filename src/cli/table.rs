@@ -3,9 +3,9 @@
 use anyhow::Result;
 use comfy_table::{CellAlignment, presets};
 use serde::Serialize;
-use specnorm::display::thousands;
 
 use super::Console;
+use crate::display::thousands;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Report")]

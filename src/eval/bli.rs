@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Metric, Translator, mean_and_error};
-use crate::{Lexicon, Progress, Result, error::require, lexicon::distinct};
+use crate::{Error, Lexicon, Progress, Result, error::require, space::lexicon::distinct};
 
 /// Scores per dictionary line, as Glavaš et al. (2019) and the paper count them: every line is a
 /// query, and a word's other translations stay in the ranking. Shares run from 0 to 1.
@@ -54,7 +54,7 @@ pub struct ByWord {
 impl Bli {
     /// Ranks every pair's target among all targets.
     pub fn new(translator: &Translator, test: &Lexicon, progress: &dyn Progress) -> Result<Self> {
-        require!(!test.pairs.is_empty(), "there are no pairs to score");
+        require!(!test.pairs.is_empty(), Error::Empty("pairs to score"));
         let found = translator.ranks(test, progress)?;
         let ranks: Vec<_> = found.iter().map(|rank| rank.position).collect();
         let (words, places) = distinct(&test.sources());

@@ -1,7 +1,7 @@
 //! FOSCTTM (Liu et al. 2019): the fraction of samples closer than the true match.
 
 use crate::{
-    Embeddings, Result,
+    Embeddings, Error, Result,
     error::require,
     linalg::rows::{lane_sum, vectorized},
     parallel,
@@ -14,13 +14,14 @@ const MAX_ROWS: usize = 100_000;
 /// A row that is exactly as close as the true match counts half.
 pub fn foscttm(a: &Embeddings, b: &Embeddings) -> Result<f64> {
     let (rows, dim) = a.vectors.dim();
-    require!(
-        a.vectors.dim() == b.vectors.dim(),
-        "FOSCTTM needs two matrices of one shape, not {rows} × {dim} and {} × {}",
-        b.rows(),
-        b.dim()
-    );
-    require!((2..=MAX_ROWS).contains(&rows), "FOSCTTM takes 2 to {MAX_ROWS} rows, not {rows}");
+    for (unit, own, other) in [("row", rows, b.rows()), ("dimension", dim, b.dim())] {
+        require!(
+            own == other,
+            Error::mismatch(unit, ("the first matrix", own), ("the second", other))
+        );
+    }
+    require!(rows > 1, Error::Needs { subject: "FOSCTTM", missing: "at least two rows" });
+    require!(rows <= MAX_ROWS, Error::TooManyRows { job: "FOSCTTM", limit: MAX_ROWS });
     let own: Vec<_> = a.each_row().zip(b.each_row()).map(|(a, b)| squared_distance(a, b)).collect();
     let halves =
         |distance: f64, own: f64| usize::from(distance < own) + usize::from(distance <= own);

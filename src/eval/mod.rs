@@ -13,7 +13,7 @@ pub use search::Searcher;
 pub use similarity::Similarity;
 pub use translate::{Metric, Translator};
 
-pub use crate::neighbors::Neighbor;
+pub use crate::search::Neighbor;
 
 /// The mean of some values, and its standard error if there are at least two.
 pub(crate) fn mean_and_error(values: &[f64]) -> (f64, Option<f64>) {

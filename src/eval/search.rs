@@ -7,9 +7,9 @@ use ndarray::{Array2, s};
 use super::Metric;
 use crate::{
     Progress, Result,
-    lexicon::distinct,
     linalg::rows::gather,
-    neighbors::{CSLS_NEIGHBORS, Index, Neighbor, Neighbors, csls_penalties},
+    search::{CSLS_NEIGHBORS, Index, Neighbor, Neighbors, csls_penalties},
+    space::lexicon::distinct,
 };
 
 /// The first bounds on CSLS penalties come from this many rows, which is quick.

@@ -4,10 +4,10 @@ use serde::Serialize;
 
 use super::Searcher;
 use crate::{
-    Embeddings, Lexicon, Progress, Result,
+    Embeddings, Error, Lexicon, Progress, Result,
     error::require,
     linalg::rows::gather,
-    neighbors::{CSLS_NEIGHBORS, Index, Neighbor, Rank, csls_penalties},
+    search::{CSLS_NEIGHBORS, Index, Neighbor, Rank, csls_penalties},
 };
 
 /// How targets are ranked.
@@ -42,9 +42,10 @@ impl Translator {
         let (from, to) = (source.dim(), target.dim());
         require!(
             from == to,
-            "the source has {from} dimensions and the target {to}\n  align them first"
+            Error::mismatch("dimension", ("the source", from), ("the target", to))
+                .about("the spaces are not aligned")
         );
-        require!(source.rows() > 0 && target.rows() > 0, "there are no rows to search");
+        require!(source.rows() > 0 && target.rows() > 0, Error::Empty("rows to search"));
         Ok(Self { source: source.into_unit()?, target: target.into_unit()?, metric })
     }
 

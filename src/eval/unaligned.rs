@@ -11,7 +11,7 @@ use super::Translator;
 use crate::{
     DEFAULT_SEED, Result,
     linalg::rows::gather,
-    neighbors::{Index, is_zero},
+    search::{Index, is_zero},
 };
 
 const QUERIES: usize = 256;

@@ -15,10 +15,22 @@ pub(super) struct Opened {
     pub dim: usize,
     pub has_words: bool,
     pub next_chunk: NextChunk,
-    /// The same chunks once more, where reading them again costs no more than keeping them.
-    pub spare_chunks: Option<NextChunk>,
+    /// Starts the chunks anew, where reading them again costs no more than keeping them.
+    pub restart: Option<Box<dyn Fn() -> NextChunk + Send + Sync>>,
     /// What else the file holds, in words.
     pub unread: Option<String>,
+}
+
+impl Opened {
+    pub fn new(
+        format: Format,
+        rows: Option<usize>,
+        dim: usize,
+        has_words: bool,
+        next_chunk: NextChunk,
+    ) -> Self {
+        Self { format, rows, dim, has_words, next_chunk, restart: None, unread: None }
+    }
 }
 
 /// Cuts off up to so many rows. A chunk of none is the end.

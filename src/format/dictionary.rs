@@ -5,17 +5,19 @@
 use std::{iter::Peekable, path::Path};
 
 use super::{
-    cells::Splitter,
     detect,
-    layout::words,
-    lines::{Framing, LineReader},
-    parse_number::number,
-    source::Source,
+    fields::{
+        cells::Splitter,
+        layout::words,
+        lines::{Framing, LineReader},
+        parse_number::number,
+    },
+    io::source::Source,
 };
 use crate::{
     Dictionary, Error, Result, SimilaritySet,
-    batches::BATCH_ROWS,
     display::{counted, quote, thousands},
+    stream::BATCH_ROWS,
 };
 
 /// Ten times the English-German dictionary of MUSE. Each line takes about 100 bytes of memory.
@@ -81,7 +83,7 @@ fn for_each_line(source: Source, mut visit: impl FnMut(u64, &[u8]) -> Result<()>
     let framing = Framing { blank: Some(b' '), quoted_breaks: None };
     let mut reader = LineReader::new(source.into_text()?, framing, 1);
     loop {
-        let lines = reader.next_lines(BATCH_ROWS)?;
+        let lines = reader.next_lines(BATCH_ROWS, 0)?;
         if cut.load(std::sync::atomic::Ordering::Relaxed) {
             return Err(Error::content(
                 name,

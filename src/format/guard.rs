@@ -8,7 +8,7 @@ use std::{
 
 use super::{
     AtomicFile, Format, Input, Output, WriteOptions,
-    paths::{Identity, follow_links},
+    io::paths::{Identity, follow_links},
     sidecar::sidecar_places,
 };
 use crate::{Error, Result, display, error::require, sys};
@@ -30,7 +30,10 @@ impl Guard {
             let input = input.as_ref();
             let name = display::path(input);
             if input == "-" {
-                require!(!reads_standard_input, "standard input can be read only once");
+                require!(
+                    !reads_standard_input,
+                    Error::content("standard input", "it can be read only once")
+                );
                 reads_standard_input = true;
             } else if fs::metadata(input).map_err(Error::io(&name))?.is_dir() {
                 return Err(Error::content(name, "this is a folder; name the files in it"));
@@ -61,7 +64,7 @@ impl Guard {
     ) -> Result<Output> {
         self.claim(path)?;
         let output = Output::create(path, options, fallback)?;
-        for sidecar in output.sidecars() {
+        for sidecar in &output.sidecars {
             self.claim(sidecar)?;
         }
         Ok(output)
@@ -89,10 +92,9 @@ impl Guard {
     pub fn check(&self, path: &Path) -> Result<()> {
         match self.taken.get(&Identity::of(path)) {
             None => Ok(()),
-            Some(role) => Err(Error::Invalid(format!(
-                "writing {} would replace {role}\n  choose another name or folder",
-                display::path(path)
-            ))),
+            Some(role) => {
+                Err(Error::WouldReplace { output: display::path(path), other: role.clone() })
+            }
         }
     }
 

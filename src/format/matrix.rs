@@ -8,10 +8,11 @@ use half::{bf16, f16, slice::HalfFloatSliceExt};
 use super::{
     Format,
     chunk::{Chunk, Decoded, NextChunk, Opened},
-    plain_file::PlainFile,
-    source::Source,
+    io::{plain_file::PlainFile, source::Source},
+    sidecar,
+    sink::{Body, Header, Sink},
 };
-use crate::{Error, Result};
+use crate::{Batches, Error, Result};
 
 /// About this much of a column-major matrix is read at once.
 const STRIPE_BYTES: usize = 3 << 20;
@@ -78,8 +79,9 @@ impl Matrix {
     /// Opens rows that follow one another. With `bounded`, other data may come after them.
     pub fn open_row_major(self, mut source: Source, bounded: bool) -> Opened {
         if let Some(file) = source.plain_file() {
-            let chunks = || self.file_chunks(Arc::clone(&file), bounded);
-            return Opened { spare_chunks: Some(chunks()), ..self.opened(chunks()) };
+            let chunks = move || self.file_chunks(Arc::clone(&file), bounded);
+            let opened = self.opened(chunks());
+            return Opened { restart: Some(Box::new(chunks)), ..opened };
         }
         self.opened(self.row_chunks(bounded, move |_, size| {
             if size == 0 {
@@ -176,16 +178,7 @@ impl Matrix {
     }
 
     fn opened(self, next_chunk: NextChunk) -> Opened {
-        let Self { format, rows, dim, .. } = self;
-        Opened {
-            format,
-            rows: Some(rows),
-            dim,
-            has_words: false,
-            next_chunk,
-            spare_chunks: None,
-            unread: None,
-        }
+        Opened::new(self.format, Some(self.rows), self.dim, false, next_chunk)
     }
 }
 
@@ -211,9 +204,16 @@ fn buffer(size: usize) -> Vec<f32> {
     vec![0.0; size.div_ceil(size_of::<f32>())]
 }
 
-/// The value whose bytes in memory are those of `value` in a file.
-pub(super) fn little_endian(value: f32) -> f32 {
-    f32::from_ne_bytes(value.to_le_bytes())
+/// Writes little-endian `f32` rows, after a header that is made from their number and width.
+pub(super) fn write(
+    rows: Batches,
+    header: fn(usize, usize) -> Vec<u8>,
+    sink: &mut Sink,
+) -> Result<usize> {
+    let dim = rows.shape().dim;
+    sink.write_rows(rows, Header::Counting(&|rows| header(rows, dim)), sidecar::holds, |batch| {
+        Ok(Body::Values(batch.vectors.mapv_into(|value| f32::from_ne_bytes(value.to_le_bytes()))))
+    })
 }
 
 /// Appends little-endian `f32`.

@@ -3,52 +3,44 @@
 //! Input is recognised by content and output by extension. The path `-` is standard input or
 //! output.
 
-mod archive;
-mod atomic;
-mod cells;
 mod chunk;
-mod commit;
 mod detect;
 mod dictionary;
-mod encoder;
+mod fields;
 mod formula;
 mod guard;
-mod gzip;
-mod layout;
-mod lines;
+mod io;
 mod matrix;
 mod npy;
-mod parse_number;
-mod paths;
-mod pipe;
-mod plain_file;
 mod reader;
 mod recognize;
 mod repair;
 mod safetensors;
 mod sidecar;
-mod source;
+mod sink;
 mod table;
 mod table_layout;
 mod text;
 mod transform;
 mod word2vec;
-mod write_number;
 mod writer;
 
 use std::{fmt, path::Path, str::FromStr};
 
-pub use atomic::{AtomicFile, abandon_unfinished_files};
-pub use commit::Written;
 pub use dictionary::{read_dictionary, read_similarity_set};
 pub use guard::Guard;
+pub use io::{
+    atomic::{AtomicFile, abandon_unfinished_files},
+    commit::Written,
+};
 pub use reader::{Input, ZeroRows, open};
 pub use recognize::ReadOptions;
 pub use sidecar::sidecar_path;
+pub use sink::WriteOptions;
 pub use transform::{read_transform, transform_bytes};
-pub use writer::{Output, WriteOptions};
+pub use writer::Output;
 
-use crate::{Embeddings, Error, Result, Silent};
+use crate::{Embeddings, Error, Result, Silent, error::find_named};
 
 /// Reads a whole file of any format, with default options.
 pub fn load(path: impl AsRef<Path>) -> Result<Embeddings> {
@@ -67,7 +59,7 @@ pub(crate) fn read_text(
     mebibytes: u64,
     kind: &'static str,
 ) -> Result<(String, Vec<u8>)> {
-    let mut source = source::Source::raw(path)?.into_text()?.limited(mebibytes, kind)?;
+    let mut source = io::source::Source::raw(path)?.into_text()?.limited(mebibytes, kind)?;
     let mut bytes = Vec::new();
     source.append_to(&mut bytes, usize::MAX)?;
     Ok((source.name, bytes))
@@ -104,17 +96,22 @@ impl Format {
         Self::Tsv,
     ];
 
-    /// The name that `--from` and `--to` take.
-    pub fn name(self) -> &'static str {
+    /// Its name, whether it is text, and where its words go.
+    fn describe(self) -> (&'static str, bool, Words) {
         match self {
-            Self::Vec => "vec",
-            Self::Glove => "glove",
-            Self::Word2vec => "word2vec",
-            Self::Npy => "npy",
-            Self::Safetensors => "safetensors",
-            Self::Csv => "csv",
-            Self::Tsv => "tsv",
+            Self::Vec => ("vec", true, Words::Required),
+            Self::Glove => ("glove", true, Words::Required),
+            Self::Word2vec => ("word2vec", false, Words::Required),
+            Self::Npy => ("npy", false, Words::InSidecar),
+            Self::Safetensors => ("safetensors", false, Words::InSidecar),
+            Self::Csv => ("csv", true, Words::Optional),
+            Self::Tsv => ("tsv", true, Words::Optional),
         }
+    }
+
+    /// What users call it.
+    pub fn name(self) -> &'static str {
+        self.describe().0
     }
 
     /// The extension that stands for it.
@@ -123,20 +120,26 @@ impl Format {
     }
 
     fn is_text(self) -> bool {
-        matches!(self, Self::Vec | Self::Glove | Self::Csv | Self::Tsv)
+        self.describe().1
     }
 
-    fn has_sidecar(self) -> bool {
-        matches!(self, Self::Npy | Self::Safetensors)
+    fn words(self) -> Words {
+        self.describe().2
     }
+}
+
+#[derive(PartialEq)]
+enum Words {
+    Required,
+    Optional,
+    InSidecar,
 }
 
 impl FromStr for Format {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let known = Self::ALL.into_iter().find(|format| format.name().eq_ignore_ascii_case(name));
-        known.ok_or_else(|| Error::Invalid(format!("unknown format {name:?}")))
+        find_named("format", name, &Self::ALL, |format| [format.name()])
     }
 }
 

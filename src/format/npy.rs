@@ -5,10 +5,12 @@ use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriterBuilder};
 use super::{
     Format,
     chunk::Opened,
+    io::source::Source,
+    matrix,
     matrix::{Element, Matrix},
-    source::Source,
+    sink::Sink,
 };
-use crate::{Result, display::escape};
+use crate::{Batches, Result, display::escape};
 
 /// NumPy's own limit.
 const MAX_HEADER: usize = 10_000;
@@ -68,7 +70,11 @@ fn read_header(head: &[u8]) -> Result<(NpyHeader, usize), String> {
     Ok((header, length))
 }
 
-pub(super) fn header(rows: usize, dim: usize) -> Vec<u8> {
+pub(super) fn write(rows: Batches, sink: &mut Sink) -> Result<usize> {
+    matrix::write(rows, header, sink)
+}
+
+fn header(rows: usize, dim: usize) -> Vec<u8> {
     let dtype = DType::Plain("<f4".parse().expect("a valid type"));
     let options =
         npyz::WriteOptions::new_header_only().dtype(dtype).shape(&[rows as u64, dim as u64]);

@@ -10,20 +10,21 @@ use std::{
 };
 
 use super::{
-    Format,
+    Format, Words,
     chunk::{Decoded, Fault, NextChunk, Opened},
-    commit::hold_commits,
     formula,
-    recognize::{self, ReadOptions},
+    io::{commit::hold_commits, source::Source},
+    recognize,
+    recognize::ReadOptions,
     repair::Repairs,
-    sidecar::{self, Sidecar},
-    source::Source,
+    sidecar,
+    sidecar::Sidecar,
 };
 use crate::{
-    Batches, Embeddings, Error, MAX_DIM, Progress, Result, Shape,
-    batches::{BATCH_ROWS, Job},
-    display::{self, counted, quote, thousands},
+    Batches, Embeddings, Error, MAX_DIM, Progress, Remedy, Result, Shape, display,
+    display::{counted, quote, thousands},
     parallel::lock,
+    stream::{BATCH_ROWS, Job},
 };
 
 const MAX_ROWS: usize = u32::MAX as usize;
@@ -84,18 +85,22 @@ pub fn open<'a>(
     // Opening a pipe can wait for ever, which must not hold up others.
     let is_pipe = path == "-" || path.metadata().is_ok_and(|file| !file.is_file());
     let _no_commits = if is_pipe { None } else { hold_commits(path) };
-    let source = if options.is_live { Source::live(path)? } else { Source::open(path)? };
+    let source =
+        options.live_dim.map_or_else(|| Source::open(path), |dim| Source::live(path, dim))?;
     let (name, cut) = (source.name.clone(), source.cut_flag());
     let opened = recognize::open(source, options, progress)?;
     check_limits(&opened).map_err(|cause| Error::content(&name, cause))?;
 
-    let Opened { format, rows, dim, has_words, next_chunk, spare_chunks, unread } = opened;
+    let Opened { format, rows, dim, has_words, next_chunk, restart, unread } = opened;
     let words_path = match &options.vocab {
-        None if format.has_sidecar() && path != "-" => sidecar::find(path, progress)?,
+        None if format.words() == Words::InSidecar && path != "-" => sidecar::find(path, progress)?,
         given => given.clone(),
     };
     if has_words && words_path.is_some() {
-        return Err(Error::content(name, "--vocab is for a bare matrix, but this file has words"));
+        return Err(Error::inapplicable(
+            "vocab",
+            format!("is for a bare matrix, but {name} has words"),
+        ));
     }
     let limit = options
         .max_vocab
@@ -117,16 +122,24 @@ pub fn open<'a>(
         may_be_empty: options.may_be_empty,
         unescapes: matches!(format, Format::Csv | Format::Tsv) && has_words && !options.raw_labels,
     });
-    let stream = |next_chunk| {
-        let sidecar = words_path.as_deref().map(Sidecar::open).transpose()?;
+    let sidecar_path = words_path.clone();
+    let stream = move |next_chunk| {
+        let sidecar = sidecar_path.as_deref().map(Sidecar::open).transpose()?;
         let (file, cut) = (Some(Arc::clone(&file)), Arc::clone(&cut));
-        Ok(Batches::new(shape, Reader { file, next_chunk, sidecar, cut, limit, rows_read: 0 }))
+        Ok(Reader { file, next_chunk, sidecar, cut, limit, rows_read: 0 })
     };
+    let mut batches = Batches::new(shape, stream(next_chunk)?);
     // Repairs must be reported only once, and a pipe gives its words only once.
     let can_repeat =
         !options.repair && words_path.as_ref().is_none_or(|path| path != "-" && path.is_file());
-    let spare = spare_chunks.filter(|_| can_repeat).map(stream).transpose()?;
-    let batches = stream(next_chunk)?.with_spare(spare);
+    if let Some(restart) = restart.filter(|_| can_repeat) {
+        batches = batches.with_restart(move || match stream(restart()) {
+            Ok(reader) => Box::new(reader),
+            Err(error) => Box::new([Job::failed(error)].into_iter()),
+        });
+    }
+    let unread =
+        unread.or(limit.map(|limit| format!("any rows after the first {}", thousands(limit))));
     Ok(Input { format, batches, path: path.into(), words_path, unread })
 }
 
@@ -167,31 +180,37 @@ impl<'a> Iterator for Reader<'a> {
 impl<'a> Reader<'a> {
     fn next_job(&mut self, file: Arc<File<'a>>) -> Result<Option<Job<'a>>> {
         let first_row = self.rows_read;
-        let wanted = self.limit.map_or(BATCH_ROWS, |limit| BATCH_ROWS.min(limit - first_row));
+        let left_in_block = BATCH_ROWS - first_row % BATCH_ROWS;
+        let mut wanted =
+            self.limit.map_or(left_in_block, |limit| left_in_block.min(limit - first_row));
         if wanted == 0 {
             // Only the whole count shows that the first words belong to the first rows.
-            self.sidecar
-                .iter_mut()
-                .zip(file.rows)
-                .try_for_each(|(sidecar, rows)| sidecar.finish(rows))?;
+            if let (Some(sidecar), Some(rows)) = (&mut self.sidecar, file.rows) {
+                sidecar.finish(rows)?;
+            }
             return Ok(None);
+        }
+        let words = self.sidecar.as_mut().map(|sidecar| sidecar.next_words(wanted)).transpose()?;
+        if let Some(words) = words.as_ref().filter(|words| !words.is_empty()) {
+            wanted = words.len();
         }
         let chunk = (self.next_chunk)(wanted)?;
         if chunk.rows == 0 {
             return self.finish(&file).map(|()| None);
         }
         self.rows_read += chunk.rows;
-        let promised = file.rows.filter(|&rows| rows >= self.rows_read);
-        let words = self
-            .sidecar
-            .as_mut()
-            .map(|sidecar| sidecar.next_words(chunk.rows, promised))
-            .transpose()?;
+        if let Some(sidecar) = &mut self.sidecar
+            && words.as_ref().is_some_and(|words| words.is_empty())
+        {
+            sidecar.finish(file.rows.unwrap_or(0).max(self.rows_read))?;
+        }
         self.file = Some(Arc::clone(&file));
-        Ok(Some(Job::new(chunk.rows, move || {
+        let run = move || {
             let decoded = (chunk.decode)()?;
+            let words = words.map(|words| words.iter().take(chunk.rows).collect());
             file.accept(Decoded { words: words.or(decoded.words), ..decoded }, first_row)
-        })))
+        };
+        Ok(Some(Job { continues: left_in_block < BATCH_ROWS, ..Job::new(chunk.rows, run) }))
     }
 
     fn finish(&mut self, file: &File) -> Result<()> {
@@ -230,7 +249,8 @@ impl<'a> Reader<'a> {
             }
             _ => "the download may be incomplete",
         };
-        Err(Error::content(&file.name, format!("{problem}\n  {reason}; --repair keeps the {rows}")))
+        Err(Error::content(&file.name, format!("{problem}\n  {reason}"))
+            .with(Remedy::KeepRows(rows)))
     }
 }
 
@@ -254,7 +274,9 @@ impl File<'_> {
         match (&self.repairs, decoded.faults.first()) {
             (Some(repairs), _) => Ok(lock(repairs).salvage(decoded, self.dim)),
             (None, Some((row, fault))) => Err(self.explain(&decoded, *row, first_row + row, fault)),
-            (None, None) => Ok(Embeddings::from_values(decoded.words, decoded.values, self.dim)),
+            (None, None) => {
+                Ok(Embeddings::from_values(decoded.words.into(), decoded.values, self.dim))
+            }
         }
     }
 
@@ -269,23 +291,26 @@ impl File<'_> {
             None => format!("row {}", thousands(rows_before + 1)),
         };
         let norm = if self.rows.is_some() { "the header says" } else { "the other rows have" };
-        let advice = match fault {
-            Fault::Cut(_) => format!(
-                "the file ends {here}, so the download may be incomplete; --repair keeps the {}{}",
-                counted(rows_before, "whole row"),
-                self.rows.map_or(String::new(), |rows| format!(" of {}", thousands(rows)))
-            ),
+        let cause = format!("{subject} {}", fault.describe(&format!("{norm} {}", self.dim)));
+        let error = |remark: &str| Error::content(&place, format!("{cause}{remark}"));
+        match fault {
+            Fault::Cut(_) => {
+                let of = self.rows.map_or(String::new(), |rows| format!(" of {}", thousands(rows)));
+                error(&format!("\n  the file ends {here}, so the download may be incomplete"))
+                    .with(Remedy::KeepRows(counted(rows_before, "whole row") + &of))
+            }
             Fault::Count { found } if *found > self.dim => {
-                "two lines may have run together, or the word holds a number; --repair drops such rows".into()
+                error("\n  two lines may have run together, or the word holds a number")
+                    .with(Remedy::DropRows)
             }
             Fault::NotANumber { text, .. } if rows_before == 0 && !text.is_empty() => {
-                "only the first column may hold text; pass --header if this line names the columns".into()
+                error("\n  only the first column may hold text").with(Remedy::Header(true))
             }
-            Fault::BrokenWord => "the header's dimension may be wrong".into(),
-            _ => "--repair drops such rows".into(),
-        };
-        let predicate = fault.describe(&format!("{norm} {}", self.dim));
-        Error::content(place, format!("{subject} {predicate}\n  {advice}"))
+            Fault::BrokenWord => error("\n  the header's dimension may be wrong"),
+            Fault::Count { .. } | Fault::NotANumber { .. } | Fault::NotFinite { .. } => {
+                error("").with(Remedy::DropRows)
+            }
+        }
     }
 }
 

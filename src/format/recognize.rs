@@ -6,14 +6,14 @@ use super::{
     Format,
     chunk::Opened,
     detect,
-    layout::{Sample, best_separator, find_header},
-    npy,
-    parse_number::is_number,
-    safetensors,
-    source::Source,
-    table, text, word2vec,
+    fields::{
+        layout::{Sample, best_separator, find_header},
+        parse_number::is_number,
+    },
+    io::source::Source,
+    npy, safetensors, table, text, word2vec,
 };
-use crate::{Progress, Result, display::counted};
+use crate::{Error, Progress, Remedy, Result, display::counted};
 
 /// How to read a file. The defaults suit every ordinary one.
 #[derive(Debug, Clone, Default)]
@@ -36,8 +36,8 @@ pub struct ReadOptions {
     pub raw_labels: bool,
     /// Accept a file whose header says 0 rows and that has none, as shards may.
     pub may_be_empty: bool,
-    /// Hand on the lines of a pipe whenever it pauses, and do not wait for a full batch.
-    pub is_live: bool,
+    /// Hand on the lines of a pipe whenever it pauses, once they have shown this dimension.
+    pub live_dim: Option<usize>,
 }
 
 pub(super) fn open(
@@ -49,7 +49,10 @@ pub(super) fn open(
     let (format, impostor) =
         (options.format.or(detect::binary_format(head)), detect::impostor(head));
     if options.tensor.is_some() && format != Some(Format::Safetensors) {
-        return Err(source.error("--tensor is for safetensors files, and this is not one"));
+        return Err(Error::inapplicable(
+            "tensor",
+            format!("is for safetensors files, and {} is not one", source.name),
+        ));
     }
     match (format, impostor) {
         (Some(Format::Npy), _) => npy::open(source),
@@ -101,10 +104,9 @@ fn open_lines(
     }
     let separator = match options.format {
         _ if wants_header => {
-            return Err(sample.error(
-                first,
-                "this is not a header of two counts\n  for text with no header, pass --from glove",
-            ));
+            return Err(sample
+                .error(first, "this is not a header of two counts")
+                .with(Remedy::Glove));
         }
         Some(Format::Glove) => b' ',
         Some(Format::Tsv) => b'\t',

@@ -1,4 +1,4 @@
-//! `--repair`: drops bad rows, and accounts for them.
+//! Repairing: drops bad rows, and accounts for them.
 
 use std::collections::BTreeMap;
 
@@ -17,7 +17,7 @@ impl Repairs {
     /// Records a chunk's faults, and returns its good rows.
     pub fn salvage(&mut self, decoded: Decoded, dim: usize) -> Embeddings {
         let Decoded { words, values, positions, faults } = decoded;
-        let all = Embeddings::from_values(words, values, dim);
+        let all = Embeddings::from_values(words.into(), values, dim);
         for (row, fault) in &faults {
             let (count, first) = self.dropped.entry(fault.kind()).or_default();
             *count += 1;

@@ -10,16 +10,20 @@ use safetensors::{
 use super::{
     Format,
     chunk::Opened,
+    io::source::Source,
+    matrix,
     matrix::{Element, Matrix},
-    source::Source,
+    sink::Sink,
 };
 use crate::{
-    Result,
+    Batches, Remedy, Result,
     display::{counted, escape, quote},
 };
 
 /// The format's own limit.
 const MAX_HEADER: u64 = 100_000_000;
+/// The name of the tensor that is written.
+const TENSOR: &str = "embeddings";
 const NAMES_SHOWN: usize = 12;
 /// The `format` in a transform file's metadata.
 pub(super) const TRANSFORM: &str = "specnorm-transform";
@@ -35,7 +39,7 @@ pub(super) fn open(mut source: Source, wanted: Option<&str>) -> Result<Opened> {
     {
         return Err(source.error("this is a transform, not embeddings"));
     }
-    let info = choose(&metadata, wanted).map_err(|cause| source.error(cause))?;
+    let info = choose(&metadata, wanted, &source)?;
     let element = match info.dtype {
         Dtype::F16 => Element::F16,
         Dtype::BF16 => Element::Bf16,
@@ -52,7 +56,11 @@ pub(super) fn open(mut source: Source, wanted: Option<&str>) -> Result<Opened> {
     let matrix =
         Matrix { format: Format::Safetensors, rows, dim, element, big_endian: false, start };
     let others = metadata.tensors().len() - 1;
-    let unread = (others > 0).then(|| counted(others, "other tensor"));
+    let is_ours = metadata.info(TENSOR).is_some() && metadata.metadata().is_none();
+    let unread = match others {
+        0 => (!is_ours).then(|| "its tensor's name or its metadata".into()),
+        _ => Some(counted(others, "other tensor")),
+    };
     Ok(Opened { unread, ..matrix.open_row_major(source, true) })
 }
 
@@ -78,13 +86,17 @@ pub(super) fn read_header(source: &mut Source) -> Result<(Metadata, u64)> {
     Ok((metadata, 8 + length))
 }
 
-fn choose<'a>(metadata: &'a Metadata, wanted: Option<&str>) -> Result<&'a TensorInfo, String> {
+fn choose<'a>(
+    metadata: &'a Metadata,
+    wanted: Option<&str>,
+    source: &Source,
+) -> Result<&'a TensorInfo> {
     let mut matrices: Vec<_> =
         metadata.tensors().into_iter().filter(|(_, info)| info.shape.len() == 2).collect();
     // The tallest first: in a model, that is the word embeddings.
     matrices.sort_by(|(a_name, a), (b_name, b)| (b.shape[0], a_name).cmp(&(a.shape[0], b_name)));
     let problem = match (wanted, &matrices[..]) {
-        (_, []) => return Err("the file holds no tensor with two dimensions".into()),
+        (_, []) => return Err(source.error("the file holds no tensor with two dimensions")),
         (None, [(_, only)]) => return Ok(only),
         (None, _) => format!("the file holds {} matrices", matrices.len()),
         (Some(wanted), _) => match matrices.iter().find(|(name, _)| name == wanted) {
@@ -96,7 +108,17 @@ fn choose<'a>(metadata: &'a Metadata, wanted: Option<&str>) -> Result<&'a Tensor
         format!("\n    {} ({} × {})", escape(name.as_bytes()), info.shape[0], info.shape[1])
     });
     let more = if matrices.len() > NAMES_SHOWN { "\n    …" } else { "" };
-    Err(format!("{problem}\n  choose one with --tensor NAME:{}{more}", listed.collect::<String>()))
+    Err(source
+        .error(format!("{problem}:{}{more}", listed.collect::<String>()))
+        .with(Remedy::Tensor))
+}
+
+pub(super) fn write(rows: Batches, sink: &mut Sink) -> Result<usize> {
+    matrix::write(
+        rows,
+        |rows, dim| header(vec![(TENSOR.into(), vec![rows, dim])], BTreeMap::new()),
+        sink,
+    )
 }
 
 /// The length and header for `f32` tensors that will follow in this order.

@@ -6,14 +6,14 @@ use std::{
 };
 
 use super::{
-    lines::{Framing, LineReader},
-    paths::{Identity, follow_links},
-    source::Source,
+    fields::lines::{Framing, LineReader},
+    io::{
+        paths::{Identity, follow_links},
+        source::Source,
+    },
 };
 use crate::{
-    Error, Progress, Result, Vocab,
-    batches::BATCH_ROWS,
-    display::{self, counted},
+    Error, Progress, Remedy, Result, Vocab, display, display::counted, stream::BATCH_ROWS,
 };
 
 /// Where a matrix's words are: `x.npy.vocab` for `x.npy`, or for a symbolic link to it.
@@ -38,16 +38,15 @@ pub(super) fn find(matrix: &Path, progress: &dyn Progress) -> Result<Option<Path
         && fs::read(first).ok() != fs::read(second).ok()
     {
         let (first, second) = (display::path(first), display::path(second));
-        let cause = format!("{first} and {second} list different words\n  choose one with --vocab");
-        return Err(Error::content(name, cause));
+        let cause = format!("{first} and {second} list different words");
+        return Err(Error::content(name, cause).with(Remedy::Vocab("FILE".into())));
     }
     if places.is_empty()
         && let Some(orphan) = orphan(matrix)
     {
         let orphan = display::path(&orphan);
-        progress.note(&format!(
-            "{name}: it is read without words; if {orphan} lists them, pass --vocab {orphan}"
-        ));
+        let note = format!("{name}: it is read without words, though {orphan} may list them");
+        progress.advise(&note, Remedy::Vocab(orphan));
     }
     Ok(places.into_iter().next())
 }
@@ -69,49 +68,47 @@ pub(super) fn holds(word: &[u8]) -> bool {
     !word.contains(&b'\n') && !word.ends_with(b"\r")
 }
 
+pub(super) fn lines(words: &Vocab) -> Vec<u8> {
+    words.iter().flat_map(|word| [word, b"\n"]).flatten().copied().collect()
+}
+
 pub(super) struct Sidecar {
     name: String,
     reader: LineReader,
-    words_read: usize,
+    lines_read: usize,
+    last_word: usize,
 }
 
 impl Sidecar {
     pub fn open(path: &Path) -> Result<Self> {
         let source = Source::raw(path)?.into_text()?;
         let name = source.name.clone();
-        Ok(Self { name, reader: LineReader::new(source, Framing::default(), 1), words_read: 0 })
+        Ok(Self {
+            name,
+            reader: LineReader::new(source, Framing::default(), 1),
+            lines_read: 0,
+            last_word: 0,
+        })
     }
 
-    /// The next `count` words of a matrix of `rows`, if that is known.
-    pub fn next_words(&mut self, count: usize, rows: Option<usize>) -> Result<Vocab> {
-        let words: Vocab = self.reader.next_lines(count)?.iter().map(|(_, word)| word).collect();
-        self.words_read += words.len();
-        if words.len() < count {
-            return Err(self.mismatch(rows.map_or("more rows".into(), |rows| counted(rows, "row"))));
+    /// Up to `count` more words: fewer if they are long, and none at the end.
+    pub fn next_words(&mut self, count: usize) -> Result<Vocab> {
+        let words: Vocab = self.reader.next_lines(count, 0)?.iter().map(|(_, word)| word).collect();
+        for word in words.iter() {
+            self.lines_read += 1;
+            if !word.is_empty() {
+                self.last_word = self.lines_read;
+            }
         }
         Ok(words)
     }
 
     /// Checks that there are `rows` words in all. Blank lines may follow them.
     pub fn finish(&mut self, rows: usize) -> Result<()> {
-        loop {
-            let lines = self.reader.next_lines(BATCH_ROWS)?;
-            if lines.iter().next().is_none() {
-                break;
-            }
-            if let Some((number, _)) = lines
-                .iter()
-                .filter(|&(number, word)| !word.is_empty() || number as usize <= rows)
-                .last()
-            {
-                self.words_read = number as usize;
-            }
-        }
-        if self.words_read == rows { Ok(()) } else { Err(self.mismatch(counted(rows, "row"))) }
-    }
-
-    fn mismatch(&self, rows: String) -> Error {
-        let words = counted(self.words_read, "word");
-        Error::content(&self.name, format!("it lists {words}, but the matrix has {rows}"))
+        while !self.next_words(BATCH_ROWS)?.is_empty() {}
+        let count = self.lines_read.min(rows).max(self.last_word);
+        let (words, matrix) = (counted(count, "word"), counted(rows, "row"));
+        let cause = format!("it lists {words}, but the matrix has {matrix}");
+        if count == rows { Ok(()) } else { Err(Error::content(&self.name, cause)) }
     }
 }

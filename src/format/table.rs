@@ -6,17 +6,24 @@
 //! ",",0.013441,0.23682,-0.16899
 //! ```
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use super::{
     Format,
-    cells::Splitter,
     chunk::{Fault, Opened},
-    layout::Sample,
-    lines::{Framing, LineReader, RowParser},
-    parse_number::{parse_clean, parse_fields},
-    source::Source,
+    fields::{
+        cells::{self, LabelWriter, Splitter},
+        layout::Sample,
+        lines::{Framing, LineReader, RowParser},
+        parse_number::{parse_clean, parse_fields},
+        write_number::NumberWriter,
+    },
+    formula,
+    io::source::Source,
+    sink::{Body, Header, Sink},
     table_layout::TableLayout,
 };
-use crate::{Progress, Result};
+use crate::{Batches, Progress, Remedy, Result, Shape, display::counted};
 
 /// Opens a table. `flags` say whether it has a header and labels, where the user did.
 pub(super) fn open(
@@ -26,9 +33,8 @@ pub(super) fn open(
     flags: (Option<bool>, Option<bool>),
     progress: &dyn Progress,
 ) -> Result<Opened> {
-    let note = |remark: String| progress.note(&format!("{}: {remark}", source.name));
     let TableLayout { has_header, has_words, dim, point, start, first_number } =
-        TableLayout::of(sample, separator, flags, note)?;
+        TableLayout::of(sample, separator, flags, progress)?;
     source.skip(start as u64)?;
     // In a bare matrix, a row of empty cells is not blank but a row of missing values.
     let blank = Some(if has_words { separator } else { b' ' });
@@ -41,7 +47,7 @@ pub(super) fn open(
         b'\t' => Format::Tsv,
         _ => Format::Csv,
     };
-    Ok(Opened { format, rows: None, dim, has_words, next_chunk, spare_chunks: None, unread: None })
+    Ok(Opened::new(format, None, dim, has_words, next_chunk))
 }
 
 struct Parser {
@@ -107,8 +113,40 @@ impl RowParser for Parser {
     }
 }
 
+pub(super) fn write(rows: Batches, separator: u8, sink: &mut Sink) -> Result<usize> {
+    let (Shape { dim, has_words, .. }, options) = (rows.shape(), sink.options);
+    let header = Header::Fixed(header(dim, has_words, separator));
+    let escaped = AtomicUsize::new(0);
+    let count = sink.write_rows(
+        rows,
+        header,
+        |word| cells::holds(word, separator),
+        |batch| {
+            let labels = LabelWriter::new(separator);
+            Ok(Body::Bytes(NumberWriter::new(separator, options.precision).lines(
+                &batch,
+                |word, out| {
+                    if options.raw_labels || !formula::needs_escape(word) {
+                        return labels.write(word, out);
+                    }
+                    escaped.fetch_add(1, Ordering::Relaxed);
+                    labels.write(&[b"'", word].concat(), out);
+                },
+            )))
+        },
+    )?;
+    if let escaped @ 1.. = escaped.into_inner() {
+        let (name, labels) = (sink.file.name(), counted(escaped, "label"));
+        let note = format!(
+            "{name}: {labels} got a leading apostrophe, so that no spreadsheet runs a formula"
+        );
+        sink.progress.advise(&note, Remedy::RawLabels);
+    }
+    Ok(count)
+}
+
 /// The header that pandas writes: column numbers, after an empty cell above any labels.
-pub(super) fn header(dim: usize, has_words: bool, separator: u8) -> Vec<u8> {
+fn header(dim: usize, has_words: bool, separator: u8) -> Vec<u8> {
     let names =
         has_words.then(String::new).into_iter().chain((0..dim).map(|column| column.to_string()));
     let line = names.collect::<Vec<_>>().join(&char::from(separator).to_string());

@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::{
+use super::fields::{
     cells::{Cells, Splitter},
     layout::{MAX_TITLES, Sample, commonest, decimal_mark, words},
     parse_number::is_number,
 };
-use crate::{Result, display::counted};
+use crate::{Progress, Remedy, Result, display::counted};
 
 /// How spreadsheets, R and pandas write a missing value.
 const MISSING: [&[u8]; 6] = [b"", b"NA", b"N/A", b"#N/A", b"NULL", b"null"];
@@ -28,7 +28,7 @@ impl TableLayout {
         sample: &Sample,
         separator: u8,
         (header, labels): (Option<bool>, Option<bool>),
-        note: impl Fn(String),
+        progress: &dyn Progress,
     ) -> Result<Self> {
         let mut splitter = Splitter::new(separator);
         let lines = sample.join_quoted(&sample.lines(), separator);
@@ -48,7 +48,11 @@ impl TableLayout {
             return Err(sample
                 .error(lines[0], format!("more than {MAX_TITLES} lines stand above the table")));
         } else if titles > 0 {
-            note(format!("skipped {} above the table", counted(titles, "line")));
+            progress.note(&format!(
+                "{}: skipped {} above the table",
+                sample.name,
+                counted(titles, "line")
+            ));
         }
         let (top_line, top) = (lines[titles], &records[titles]);
         let has_header = header.unwrap_or_else(|| is_header(top, width, &records[titles + 1..]));
@@ -58,10 +62,8 @@ impl TableLayout {
                 && top[1..].iter().any(|cell| is_number(cell))
                 && !numbers_columns(top, 0)
             {
-                note(format!(
-                    "line {} is read as a header; if it is data, pass --no-header",
-                    top_line.number
-                ));
+                let note = format!("{}: line {} is read as a header", sample.name, top_line.number);
+                progress.advise(&note, Remedy::Header(false));
             }
         }
 
@@ -72,9 +74,8 @@ impl TableLayout {
         let has_words = match labels {
             Some(labels) => labels,
             None if has_header && (top[0].is_empty() || top.len() + 1 == width) => true,
-            None => {
-                first_column_holds_labels(&rows).map_err(|cause| sample.error(top_line, cause))?
-            }
+            None => first_column_holds_labels(&rows)
+                .map_err(|cause| sample.error(top_line, cause).with(Remedy::Labels))?,
         };
         let dim = width - usize::from(has_words);
         let numbers = rows.iter().flat_map(|cells| cells.iter().skip(width - dim).take(50));
@@ -121,14 +122,13 @@ fn numbers_columns(top: &Cells, first: usize) -> bool {
 }
 
 fn first_column_holds_labels(rows: &[&Cells]) -> Result<bool, &'static str> {
-    const EITHER: &str = "the first column may be labels or part of the vectors\n  say which with --labels or --no-labels";
+    const EITHER: &str = "the first column may be labels or part of the vectors";
     let column: Vec<&[u8]> = rows.iter().map(|cells| cells[0].as_slice()).collect();
     let others = column.iter().filter(|cell| !is_number(cell)).count();
     if others > 0 {
         let holds_a_value = |label: &&[u8]| words(label).skip(1).last().is_some_and(is_fraction);
         if 2 * column.iter().copied().filter(holds_a_value).count() > column.len() {
-            return Err("the labels end in numbers, so the file seems to mix two separators\n  \
-                        use one throughout, or pass --labels if these are the labels");
+            return Err("the labels end in numbers, so the file seems to mix two separators");
         }
         let fractions = column.iter().filter(|cell| is_fraction(cell)).count();
         return if fractions > others.max(2) { Err(EITHER) } else { Ok(true) };

@@ -6,16 +6,22 @@
 //! new york 0.013441 0.23682 -0.16899
 //! ```
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use super::{
     Format,
     chunk::{Fault, Opened},
-    layout::{Line, Sample, decimal_mark, is_space, usual_width, words},
-    lines::{Framing, LineReader, RowParser},
-    parse_number::{is_number, parse_clean, parse_fields},
-    source::Source,
+    fields::{
+        layout::{Line, Sample, decimal_mark, is_space, usual_width, words},
+        lines::{Framing, LineReader, RowParser},
+        parse_number::{is_number, parse_clean, parse_fields},
+        write_number::NumberWriter,
+    },
+    io::source::Source,
+    sink::{Body, Header, Sink},
     table_layout::NO_NUMBERS,
 };
-use crate::{Progress, Result};
+use crate::{Batches, Progress, Remedy, Result, display::counted};
 
 /// Opens text under a header of `rows` and `dim`.
 pub(super) fn open_vec(
@@ -30,11 +36,8 @@ pub(super) fn open_vec(
         && lines.iter().all(|line| words(line.text).nth(2).is_none())
         && usual_width(&lines, b' ') == 1
     {
-        let cause = format!(
-            "this header says {dim} numbers a row, but the rows have 1\n  \
-             if the line is a word and its value, pass --from glove"
-        );
-        return Err(sample.error(header, cause));
+        let cause = format!("this header says {dim} numbers a row, but the rows have 1");
+        return Err(sample.error(header, cause).with(Remedy::Glove));
     }
     let opened = open(source, &lines, (header.next, header.number + 1), dim, true)?;
     Ok(Opened { format: Format::Vec, rows: Some(rows), ..opened })
@@ -59,9 +62,8 @@ pub(super) fn open_glove(
         && first_fields().all(is_number)
         && first_fields().any(|field| field.contains(&b'.') || field.contains(&b','))
     {
-        let remark =
-            "the first column is read as words; if it is part of the vectors, pass --no-labels";
-        progress.note(&format!("{}: {remark}", source.name));
+        progress
+            .advise(&format!("{}: the first column is read as words", source.name), Remedy::Labels);
     }
     let opened = open(source, lines, (lines[0].start, lines[0].number), dim, has_words)?;
     Ok(Opened { format: if has_words { Format::Glove } else { Format::Tsv }, ..opened })
@@ -80,15 +82,7 @@ fn open(
         LineReader::new(source, Framing { blank: Some(b' '), quoted_breaks: None }, first_number);
     let parser = Parser { point, has_words };
     let next_chunk = Box::new(move |rows| reader.next_chunk(rows, dim, move || parser));
-    Ok(Opened {
-        format: Format::Glove,
-        rows: None,
-        dim,
-        has_words,
-        next_chunk,
-        spare_chunks: None,
-        unread: None,
-    })
+    Ok(Opened::new(Format::Glove, None, dim, has_words, next_chunk))
 }
 
 #[derive(Clone, Copy)]
@@ -154,6 +148,32 @@ impl Parser {
 fn trim_end(line: &[u8]) -> &[u8] {
     &line[..line.len()
         - line.iter().rev().take_while(|&&byte| is_space(byte) || byte == b'\r').count()]
+}
+
+pub(super) fn write(rows: Batches, sink: &mut Sink) -> Result<usize> {
+    let (dim, precision) = (rows.shape().dim, sink.options.precision);
+    let counts = |rows| header(rows, dim);
+    let header = if sink.format == Format::Vec {
+        Header::Counting(&counts)
+    } else {
+        Header::Fixed(Vec::new())
+    };
+    let spaced = AtomicUsize::new(0);
+    let count = sink.write_rows(rows, header, holds, |batch| {
+        Ok(Body::Bytes(NumberWriter::new(b' ', precision).lines(&batch, |word, out| {
+            if word.iter().copied().any(is_space) {
+                spaced.fetch_add(1, Ordering::Relaxed);
+            }
+            out.extend_from_slice(word);
+        })))
+    })?;
+    if let spaced @ 1.. = spaced.into_inner() {
+        let (name, words) = (sink.file.name(), counted(spaced, "word"));
+        sink.progress.note(&format!(
+            "{name}: {words} with a space; fastText and gensim misread such a file"
+        ));
+    }
+    Ok(count)
 }
 
 pub(super) fn header(rows: usize, dim: usize) -> Vec<u8> {

@@ -11,11 +11,14 @@ use twox_hash::XxHash3_64;
 
 use super::{
     Format, detect,
+    io::source::Source,
     matrix::write_values,
     safetensors::{TRANSFORM, header, read_header},
-    source::Source,
 };
-use crate::{MAX_DIM, Result, Transform, display::quote, linalg::rows::flat, transform::Step};
+use crate::{
+    Error, MAX_DIM, Remedy, Result, Transform, display::quote, linalg::rows::flat,
+    space::transform::Step,
+};
 
 const VERSION: &str = "1";
 
@@ -49,16 +52,16 @@ pub fn transform_bytes(transform: &Transform, mut notes: BTreeMap<String, String
 pub fn read_transform(path: impl AsRef<Path>) -> Result<(Transform, BTreeMap<String, String>)> {
     let mut source = Source::open(path.as_ref())?;
     let not_a_transform =
-        "this is not a transform\n  make one with `specnorm fit` or `normalize --save-transform`";
+        Error::content(&source.name, "this is not a transform").with(Remedy::MakeTransform);
     if detect::binary_format(source.peek(detect::HEAD)?) != Some(Format::Safetensors) {
-        return Err(source.error(not_a_transform));
+        return Err(not_a_transform);
     }
     let (metadata, _) = read_header(&mut source)?;
     let notes: BTreeMap<_, _> =
         metadata.metadata().clone().unwrap_or_default().into_iter().collect();
     let note = |key: &str| notes.get(key).map_or("", String::as_str);
     if note("format") != TRANSFORM {
-        return Err(source.error(not_a_transform));
+        return Err(not_a_transform);
     }
     if note("version") != VERSION {
         let found = quote(note("version").as_bytes());

@@ -7,12 +7,14 @@ use std::io::{self, BufRead, BufReader, Read};
 use super::{
     Format,
     chunk::{Chunk, Decoded, Opened},
-    layout::Line,
-    lines::MAX_LINE,
-    matrix::{self, Element},
-    source::Source,
+    fields::{layout::Line, lines::MAX_LINE},
+    io::source::Source,
+    matrix,
+    matrix::Element,
+    sink::{Body, Header, Sink},
+    text,
 };
-use crate::{Error, Result, Vocab};
+use crate::{Batches, Error, Result, Vocab, stream::PAYLOAD_BYTES};
 
 pub(super) fn open(
     mut source: Source,
@@ -25,15 +27,7 @@ pub(super) fn open(
     let next_chunk = Box::new(move |wanted| {
         next_chunk(&mut reader, &mut offset, wanted, dim).map_err(Error::io(&name))
     });
-    Ok(Opened {
-        format: Format::Word2vec,
-        rows: Some(rows),
-        dim,
-        has_words: true,
-        next_chunk,
-        spare_chunks: None,
-        unread: None,
-    })
+    Ok(Opened::new(Format::Word2vec, Some(rows), dim, true, next_chunk))
 }
 
 fn next_chunk(
@@ -46,6 +40,9 @@ fn next_chunk(
     let mut values = vec![0.0_f32; wanted * dim];
     let mut cut = false;
     for row in values.chunks_exact_mut(dim) {
+        if words.memory() > PAYLOAD_BYTES {
+            break;
+        }
         word.clear();
         if reader.take(MAX_LINE as u64).read_until(b' ', &mut word)? == MAX_LINE {
             return Err(io::Error::other(format!(
@@ -72,13 +69,18 @@ fn next_chunk(
     Ok(Chunk { rows, decode: Box::new(decode) })
 }
 
-pub(super) fn holds(word: &[u8]) -> bool {
-    !word.is_empty() && !word.contains(&b' ') && !word.contains(&b'\n')
-}
-
-pub(super) fn write_row(word: &[u8], row: &[f32], out: &mut Vec<u8>) {
-    out.extend_from_slice(word);
-    out.push(b' ');
-    matrix::write_values(row, out);
-    out.push(b'\n');
+pub(super) fn write(rows: Batches, sink: &mut Sink) -> Result<usize> {
+    let dim = rows.shape().dim;
+    let holds = |word: &[u8]| !word.is_empty() && !word.contains(&b' ') && !word.contains(&b'\n');
+    sink.write_rows(rows, Header::Counting(&|rows| text::header(rows, dim)), holds, |batch| {
+        let mut out =
+            Vec::with_capacity(size_of::<f32>() * batch.vectors.len() + batch.payload.memory());
+        for (word, row) in batch.require_words()?.iter().zip(batch.each_row()) {
+            out.extend_from_slice(word);
+            out.push(b' ');
+            matrix::write_values(row, &mut out);
+            out.push(b'\n');
+        }
+        Ok(Body::Bytes(out))
+    })
 }

@@ -29,7 +29,8 @@ pub(super) fn use_one_thread() {
 /// would spin for a tenth of a second, one on each core.
 ///
 /// For the binary alone, which calls it before anything can be using OpenBLAS.
-pub fn stop_blas_threads() {
+#[cfg(feature = "cli")]
+pub(crate) fn stop_blas_threads() {
     use_one_thread();
     // SAFETY: the name ends in NUL. Only threaded builds have this function, whose type is
     // `int (void)`. OpenBLAS itself calls it before every fork, and restarts threads on demand.
@@ -61,15 +62,22 @@ type Syrk<T> = unsafe extern "C" fn(
 );
 
 /// `f32` or `f64`.
-pub(crate) trait Real: LinalgScalar + Into<f64> + Send + Sync {
+pub(crate) trait Real: LinalgScalar + Into<f64> + Default + Send + Sync {
+    fn narrow(value: f64) -> Self;
     const SYRK: Syrk<Self>;
 }
 
 impl Real for f32 {
+    fn narrow(value: f64) -> Self {
+        value as f32
+    }
     const SYRK: Syrk<Self> = cblas_sys::cblas_ssyrk;
 }
 
 impl Real for f64 {
+    fn narrow(value: f64) -> Self {
+        value
+    }
     const SYRK: Syrk<Self> = cblas_sys::cblas_dsyrk;
 }
 

@@ -40,7 +40,7 @@ pub(super) fn leading(
         }
         next_check += next_check / 4;
 
-        let (values, mixtures) = syevd(&product(&basis, &images.t()), b'V')?;
+        let (values, ritz_weights) = syevd(&product(&basis, &images.t()), b'V')?;
         let (count, floor) = match wanted {
             Leading::Above(floor) => (values.iter().filter(|&&value| value > floor).count(), floor),
             Leading::First(count) => (count, values[values.len().saturating_sub(count.max(1))]),
@@ -49,10 +49,11 @@ pub(super) fn leading(
             break;
         }
         let Some(first) = values.len().checked_sub(count) else { continue };
-        let (values, mixtures) = (values.slice_move(s![first..]), mixtures.slice(s![first.., ..]));
-        let vectors = product(&mixtures, &basis);
+        let (values, ritz_weights) =
+            (values.slice_move(s![first..]), ritz_weights.slice(s![first.., ..]));
+        let vectors = product(&ritz_weights, &basis);
         let scaled = &vectors * &values.view().insert_axis(Axis(1));
-        let residuals = product(&mixtures, &images) - &scaled;
+        let residuals = product(&ritz_weights, &images) - &scaled;
         let mut pairs = residuals.rows().into_iter().zip(&values);
         if pairs.all(|(residual, value)| residual.dot(&residual).sqrt() <= TOLERANCE * value)
             && is_rest_below(floor, gram, &vectors, &scaled)

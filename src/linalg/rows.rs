@@ -6,6 +6,8 @@ use std::ops::Add;
 
 use ndarray::{Array2, ArrayRef, ArrayRef2, Dimension};
 
+use super::Real;
+
 /// Compiles functions for the baseline and for wider vectors, and dispatches at run time.
 macro_rules! vectorized {
     ($($function:item)+) => {$(
@@ -41,27 +43,6 @@ pub(crate) fn prefetch(row: &[f32]) {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         // SAFETY: every x86-64 has the instruction, and it accesses no memory.
         unsafe { _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().cast()) };
-    }
-}
-
-/// Asks for huge pages behind memory that is about to be filled, which saves most page faults.
-#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
-pub(crate) fn prefer_huge_pages<T>(memory: &mut [T]) {
-    #[cfg(target_os = "linux")]
-    {
-        const HUGE_PAGE: usize = 2 << 20;
-        let (start, size) = (memory.as_mut_ptr().cast::<u8>(), size_of_val(memory));
-        let skipped = start.align_offset(HUGE_PAGE);
-        if let Some(size @ HUGE_PAGE..) = size.checked_sub(skipped) {
-            // SAFETY: the range lies within `memory`, and this advice changes no content.
-            unsafe {
-                libc::madvise(
-                    start.add(skipped).cast(),
-                    size / HUGE_PAGE * HUGE_PAGE,
-                    libc::MADV_HUGEPAGE,
-                )
-            };
-        }
     }
 }
 
@@ -101,12 +82,12 @@ pub(crate) fn lane_sum<
 
 /// The squared length, safe from overflow and underflow.
 #[inline(always)]
-pub(crate) fn squared_length(row: &[f32]) -> f64 {
-    lane_sum::<16, _, _, _>(row, row, |a, _| f64::from(a) * f64::from(a))
+pub(crate) fn squared_length<T: Real>(row: &[T]) -> f64 {
+    lane_sum::<16, _, _, _>(row, row, |a, _| a.into() * a.into())
 }
 
 #[inline(always)]
-fn inline_dot(a: &[f32], b: &[f32]) -> f32 {
+fn inline_dot<T: Real>(a: &[T], b: &[T]) -> T {
     lane_sum::<32, _, _, _>(a, b, |a, b| a * b)
 }
 
@@ -141,21 +122,24 @@ vectorized! {
     }
 
     /// Gives every row length 1. A zero row stays zero.
-    pub(crate) fn unit(values: &mut [f32], dim: usize) {
+    pub(crate) fn unit<T: Real>(values: &mut [T], dim: usize) {
         // Several rows at a time, so that their square roots overlap.
         const ROWS: usize = 8;
+        // Beyond these factors, a square may have left the range of `f32`.
+        const SAFE: std::ops::Range<f64> = 1e-12..1e12;
         for rows in values.chunks_mut(ROWS * dim) {
-            let mut squares = [1.0; ROWS];
+            let mut squares = [T::one(); ROWS];
             for (square, row) in squares.iter_mut().zip(rows.chunks_exact(dim)) {
                 *square = inline_dot(row, row);
             }
-            let factors = squares.map(|square| f64::from(square).sqrt().recip() as f32);
+            let factors = squares.map(|square| square.into().sqrt().recip());
             for (row, factor) in rows.chunks_exact_mut(dim).zip(factors) {
-                if (1e-12..1e12).contains(&factor) {
-                    row.iter_mut().for_each(|value| *value *= factor);
+                if SAFE.contains(&factor) {
+                    let factor = T::narrow(factor);
+                    row.iter_mut().for_each(|value| *value = *value * factor);
                 } else {
                     let length = squared_length(row).sqrt().max(f64::MIN_POSITIVE);
-                    row.iter_mut().for_each(|value| *value = (f64::from(*value) / length) as f32);
+                    row.iter_mut().for_each(|value| *value = T::narrow((*value).into() / length));
                 }
             }
         }

@@ -7,10 +7,7 @@ use crate::{Error, Result, error::require};
 
 pub(super) fn prepare(matrix: &ArrayRef2<f64>) -> Result<()> {
     use_one_thread();
-    require!(
-        matrix.iter().all(|value| value.is_finite()),
-        "the values are too large: a product of them overflowed"
-    );
+    require!(matrix.iter().all(|value| value.is_finite()), Error::Overflow);
     Ok(())
 }
 

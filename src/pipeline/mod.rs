@@ -1,32 +1,21 @@
 //! Normalization: the stages, the language that combines them, and the driver that fits them.
 
-mod center;
-mod driver;
-mod geomedian;
-mod noise;
+mod fitting;
+mod parameters;
 mod parse;
-mod pca_removal;
 mod recipe;
-mod resident;
-mod resources;
-mod sample;
-mod specnorm;
-mod ssv;
-mod ssvz;
-mod stage;
-mod store;
+mod stages;
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
-pub(crate) use noise::Noise;
+pub use fitting::Fitted;
+use parameters::Parameter;
 pub use parse::Overrides;
-pub use recipe::{DEFAULT_SEED, Fitted, Recipe};
-pub use resources::{Resources, require_memory};
-pub use stage::DEFAULT_BETA;
-use stage::Stage;
-pub(crate) use store::Store;
+pub use recipe::{DEFAULT_SEED, Recipe};
+pub use stages::specnorm::DEFAULT_BETA;
+use stages::{Needs, Stage};
 
-const DEFAULT_ITERATIONS: usize = 5;
+use crate::Result;
 
 /// A validated list of stages, such as `I-C+SN+L` (the default) or `PR(k=2)+L`.
 ///
@@ -34,47 +23,60 @@ const DEFAULT_ITERATIONS: usize = 5;
 #[derive(Debug, Clone, PartialEq, serde::Deserialize)]
 #[serde(try_from = "String")]
 pub struct Pipeline {
-    stages: Vec<Stage>,
+    terms: Vec<Term>,
     /// With the prefix `I-`: `L` once, then the stages this many times.
-    iterations: Option<usize>,
+    iterations: Option<Parameter>,
+}
+
+/// A stage, and how it is written.
+#[derive(Debug, Clone)]
+struct Term {
+    name: &'static str,
+    parameters: Vec<Parameter>,
+    stage: Arc<dyn Stage>,
+}
+
+impl PartialEq for Term {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name && self.parameters == other.parameters
+    }
+}
+
+impl Term {
+    fn beta(&self) -> Option<f64> {
+        self.parameters.iter().find(|parameter| parameter.name == "beta").map(|beta| beta.value)
+    }
 }
 
 impl Pipeline {
     /// The pipeline `None`, which changes nothing.
     pub fn none() -> Self {
-        Self { stages: Vec::new(), iterations: None }
+        Self { terms: Vec::new(), iterations: None }
+    }
+
+    /// The names of every stage, short one first, and a line about it.
+    pub fn stages() -> impl Iterator<Item = (&'static [&'static str], &'static str)> {
+        stages::STAGES.iter().map(|stage| (stage.names, stage.summary))
     }
 
     /// β of the last `SN` stage, if there is one.
     pub fn beta(&self) -> Option<f64> {
-        self.stages.iter().rev().find_map(|stage| match stage {
-            Stage::SpecNorm { beta } => Some(*beta),
-            _ => None,
-        })
+        self.terms.iter().rev().find_map(Term::beta)
     }
 
     /// Whether any stage learns from the rows.
     pub fn needs_fitting(&self) -> bool {
-        self.stages.iter().any(|stage| *stage != Stage::Unit)
+        self.terms.iter().any(|term| term.stage.needs() != Needs::Nothing)
     }
 
     /// Whether any stage centres, so that a zero row does not stay zero.
     pub fn moves_origin(&self) -> bool {
-        self.stages.iter().any(|stage| {
-            matches!(stage, Stage::Center | Stage::PcaRemoval { .. } | Stage::GeoMedian { .. })
-        })
+        self.terms.iter().any(|term| term.stage.centres())
     }
 
-    /// Whether fitting looks at each row only once.
-    fn fits_in_one_pass(&self) -> bool {
-        let stages = self.unrolled();
-        let mut runs = stages.split(|&stage| stage == Stage::Unit).filter(|run| !run.is_empty());
-        match (runs.next(), runs.next()) {
-            (Some([last] | [Stage::Center, last]), None) => {
-                !matches!(last, Stage::GeoMedian { .. })
-            }
-            _ => false,
-        }
+    /// The most columns that it makes of `dim`, or why it cannot take them.
+    pub fn output_dim(&self, dim: usize) -> Result<usize> {
+        self.terms.iter().try_fold(dim, |width, term| term.stage.width(width))
     }
 
     /// This pipeline, which was parsed from `text`, with another β in each `SN` that names none
@@ -85,32 +87,41 @@ impl Pipeline {
         Some(Self { iterations: self.iterations, ..parsed })
     }
 
-    fn unrolled(&self) -> Vec<Stage> {
-        match self.iterations {
-            Some(iterations) => [vec![Stage::Unit], self.stages.repeat(iterations)].concat(),
-            None => self.stages.clone(),
+    /// The stages in the order in which they run.
+    fn unrolled(&self) -> Vec<Term> {
+        let Some(iterations) = self.iterations else { return self.terms.clone() };
+        let repeating = self.terms.iter().take_while(|term| term.stage.repeats()).count();
+        let mut terms = Self::known("L").terms;
+        for _ in 1..iterations.value as usize {
+            terms.extend_from_slice(&self.terms[..repeating]);
         }
+        terms.extend_from_slice(&self.terms);
+        terms
+    }
+
+    /// A pipeline that this crate itself spells.
+    pub(crate) fn known(text: &str) -> Self {
+        text.parse().expect("a valid pipeline")
     }
 }
 
 impl Default for Pipeline {
     fn default() -> Self {
-        let stages = vec![Stage::Center, Stage::SpecNorm { beta: DEFAULT_BETA }, Stage::Unit];
-        Self { stages, iterations: Some(DEFAULT_ITERATIONS) }
+        Self::known("I-C+SN+L")
     }
 }
 
 impl fmt::Display for Pipeline {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.iterations {
-            Some(DEFAULT_ITERATIONS) if !f.alternate() => f.write_str("I-")?,
-            Some(iterations) => write!(f, "I(iterations={iterations})-")?,
-            None if self.stages.is_empty() => f.write_str("None")?,
-            None => {}
+        if let Some(iterations) = self.iterations {
+            parameters::write(f, "I", &[iterations])?;
+            f.write_str("-")?;
+        } else if self.terms.is_empty() {
+            f.write_str("None")?;
         }
-        for (index, stage) in self.stages.iter().enumerate() {
+        for (index, term) in self.terms.iter().enumerate() {
             f.write_str(if index == 0 { "" } else { "+" })?;
-            stage.fmt(f)?;
+            parameters::write(f, term.name, &term.parameters)?;
         }
         Ok(())
     }

@@ -1,16 +1,24 @@
 //! The pipeline language.
 //!
 //! ```text
-//! pipeline  = "None" | ["I" [parameter] "-"] stage {("+" | ",") stage}
-//! stage     = name [parameter]
-//! parameter = "(" name "=" number ")"
+//! pipeline   = "None" | ["I" [parameters] "-"] stage {("+" | ",") stage}
+//! stage      = name [parameters]
+//! parameters = "(" name "=" number {"," name "=" number} ")"
 //! ```
 
 use std::str::FromStr;
 
-use super::{DEFAULT_ITERATIONS, Pipeline, Stage};
-use crate::{Error, Result, display::quote, error::require};
+use super::{
+    Pipeline, Term,
+    parameters::{Parameter, Parameters, name_of},
+    stages::STAGES,
+};
+use crate::{
+    Error, Result,
+    error::{find_named, require},
+};
 
+const DEFAULT_ITERATIONS: usize = 5;
 const MAX_ITERATIONS: usize = 1_000;
 /// A lower cap would lie within the rounding noise of the input.
 const MIN_BETA: f64 = 1e-6;
@@ -27,14 +35,21 @@ pub struct Overrides {
 impl Pipeline {
     /// Parses pipelines with shared overrides. An override that none of them uses is an error.
     pub fn parse_all(texts: &[impl AsRef<str>], overrides: Overrides) -> Result<Vec<Self>> {
-        let mut parser = Parser { overrides, unused: overrides, is_stored: false };
+        let mut parser = Parser { overrides, unused: overrides };
         let pipelines = texts.iter().map(|text| parser.pipeline(text.as_ref()));
-        let pipelines = pipelines.collect::<Result<_>>()?;
+        let pipelines: Vec<_> = pipelines.collect::<Result<_>>()?;
+        for beta in pipelines.iter().flat_map(|pipeline| &pipeline.terms).filter_map(Term::beta) {
+            require!(
+                beta >= MIN_BETA,
+                Error::out_of_range("beta", "at least 1e-6", format!("{beta:e}"))
+            );
+        }
+        let unused = |option, why| Error::inapplicable(option, format!("has no effect: {why}"));
         let Overrides { beta, iterations } = parser.unused;
-        require!(beta.is_none(), "--beta has no effect: no SN stage is left without its own beta");
+        require!(beta.is_none(), unused("beta", "no SN stage is left without its own beta"));
         require!(
             iterations.is_none(),
-            "--iterations has no effect: only a pipeline that starts with I- repeats"
+            unused("iterations", "only a pipeline that starts with I- repeats")
         );
         Ok(pipelines)
     }
@@ -44,15 +59,16 @@ impl FromStr for Pipeline {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        Parser::default().pipeline(text)
+        Ok(Self::parse_all(&[text], Overrides::default())?.remove(0))
     }
 }
 
+/// Reads a stored pipeline, which must open whatever β it was made with.
 impl TryFrom<String> for Pipeline {
     type Error = Error;
 
     fn try_from(text: String) -> Result<Self> {
-        Parser { is_stored: true, ..Parser::default() }.pipeline(&text)
+        Parser::default().pipeline(&text)
     }
 }
 
@@ -60,8 +76,6 @@ impl TryFrom<String> for Pipeline {
 struct Parser {
     overrides: Overrides,
     unused: Overrides,
-    /// A stored reference must open, whatever β it was made with.
-    is_stored: bool,
 }
 
 impl Parser {
@@ -77,48 +91,29 @@ impl Parser {
             _ => (None, text),
         };
         let stages = split_outside_brackets(stages, &['+', ',']);
-        let stages = stages.iter().map(|stage| self.stage(stage)).collect::<Result<_>>()?;
-        Ok(Pipeline { stages, iterations })
+        let terms = stages.iter().map(|stage| self.term(stage)).collect::<Result<_>>()?;
+        Ok(Pipeline { terms, iterations })
     }
 
-    fn iterations(&mut self, prefix: &str) -> Result<usize> {
-        let value = parameter_of(prefix, Some("iterations"))?.unwrap_or_else(|| {
-            self.unused.iterations = None;
-            self.overrides.iterations.unwrap_or(DEFAULT_ITERATIONS) as f64
-        });
-        whole("iterations", value, MAX_ITERATIONS)
+    fn iterations(&mut self, prefix: &str) -> Result<Parameter> {
+        let fallback = self.overrides.iterations.map(|count| ("iterations", count as f64));
+        let mut parameters = Parameters::parse(prefix, fallback)?;
+        let count = parameters.whole("iterations", Some(DEFAULT_ITERATIONS))?;
+        require!(
+            count <= MAX_ITERATIONS,
+            Error::out_of_range("iterations", "at most 1,000", count)
+        );
+        self.unused.iterations.take_if(|_| parameters.fallback.is_none());
+        Ok(parameters.finish()?[0])
     }
 
-    fn stage(&mut self, text: &str) -> Result<Stage> {
-        let name = name_of(text);
-        let is_named = |stage: &Stage| stage.names().iter().any(|n| n.eq_ignore_ascii_case(name));
-        let stage = Stage::ALL.into_iter().find(is_named).ok_or_else(|| {
-            let known = Stage::ALL.map(|stage| stage.names()[0]).join(", ");
-            let name = quote(name.as_bytes());
-            Error::Invalid(format!("unknown stage {name}\n  the stages are {known}"))
-        })?;
-        let mut value = parameter_of(text, stage.parameter().map(|(name, _)| name))?;
-        if value.is_none() && matches!(stage, Stage::SpecNorm { .. }) {
-            (value, self.unused.beta) = (self.overrides.beta, None);
-        }
-        let Some(value) = value else { return Ok(stage) };
-        Ok(match stage {
-            Stage::PcaRemoval { .. } => Stage::PcaRemoval { k: whole("k", value, crate::MAX_DIM)? },
-            Stage::TopSingularValues { .. } => {
-                Stage::TopSingularValues { k: whole("k", value, crate::MAX_DIM)? }
-            }
-            Stage::GeoMedian { .. } => {
-                Stage::GeoMedian { tolerance: positive("tolerance", value)? }
-            }
-            _ => {
-                let beta = positive("beta", value)?;
-                require!(
-                    beta >= MIN_BETA || self.is_stored,
-                    "beta must be at least {MIN_BETA:e}, not {beta:e}"
-                );
-                Stage::SpecNorm { beta }
-            }
-        })
+    fn term(&mut self, text: &str) -> Result<Term> {
+        let definition = find_named("stage", name_of(text), STAGES, |stage| stage.names)?;
+        let mut parameters =
+            Parameters::parse(text, self.overrides.beta.map(|beta| ("beta", beta)))?;
+        let stage = (definition.parse)(&mut parameters)?.into();
+        self.unused.beta.take_if(|_| parameters.fallback.is_none());
+        Ok(Term { name: definition.names[0], parameters: parameters.finish()?, stage })
     }
 }
 
@@ -129,37 +124,6 @@ fn split_outside_brackets<'a>(text: &'a str, separators: &[char]) -> Vec<&'a str
         !inside && separators.contains(&c)
     };
     text.split(is_separator).collect()
-}
-
-fn name_of(term: &str) -> &str {
-    term.split_once('(').map_or(term, |(name, _)| name).trim()
-}
-
-/// The value in a term's brackets, which must be given for the parameter `expected`.
-fn parameter_of(term: &str, expected: Option<&str>) -> Result<Option<f64>> {
-    let Some((_, brackets)) = term.trim().split_once('(') else { return Ok(None) };
-    let (name, shown) = (name_of(term), quote(term.trim().as_bytes()));
-    let Some(expected) = expected else {
-        return Err(Error::Invalid(format!("cannot read {shown}: {name} takes no parameter")));
-    };
-    let value = (brackets.strip_suffix(')').and_then(|inside| inside.split_once('=')))
-        .filter(|(key, _)| key.trim().eq_ignore_ascii_case(expected))
-        .and_then(|(_, value)| value.trim().parse().ok());
-    require!(value.is_some(), "cannot read {shown}: write {name}({expected}=NUMBER)");
-    Ok(value)
-}
-
-fn positive(name: &str, value: f64) -> Result<f64> {
-    require!(value.is_finite() && value > 0.0, "{name} must be a number above 0, not {value}");
-    Ok(value)
-}
-
-fn whole(name: &str, value: f64, most: usize) -> Result<usize> {
-    require!(
-        value.fract() == 0.0 && (1.0..=most as f64).contains(&value),
-        "{name} must be a whole number from 1 to {most}, not {value}"
-    );
-    Ok(value as usize)
 }
 
 #[cfg(test)]

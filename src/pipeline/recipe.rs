@@ -4,8 +4,13 @@ use std::{collections::BTreeMap, num::NonZeroUsize};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Noise, Pipeline, Resources, Store, driver, sample::Reservoir};
-use crate::{Batches, Embeddings, Result, Transform, error::require, transform::Step};
+use super::{Fitted, Needs, Pipeline, Term, fitting::Fitting};
+use crate::{
+    Batches, Embeddings, Error, Resources, Result, Shape,
+    error::require,
+    space::moments::Detail,
+    stream::{Reservoir, Store},
+};
 
 /// The seed of every random choice, unless another is given.
 pub const DEFAULT_SEED: u64 = 0;
@@ -27,26 +32,7 @@ pub struct Recipe {
     pub max_vocab: Option<NonZeroUsize>,
 }
 
-/// A transform, and what fitting it found.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Fitted {
-    /// The result.
-    pub transform: Transform,
-    /// The number of rows that it was fitted on; 0 if no stage learns from rows.
-    pub rows: usize,
-    /// A hash of those rows' values.
-    pub fingerprint: u64,
-    /// How many singular values each `SN` capped, in order.
-    pub capped: Vec<usize>,
-    pub(crate) noise: Noise,
-}
-
 impl Fitted {
-    pub(super) fn nothing(dim: usize) -> Self {
-        let transform = Transform::identity(dim);
-        Self { transform, rows: 0, fingerprint: 0, capped: Vec::new(), noise: Noise::FRESH }
-    }
-
     /// The notes that a transform file keeps of how it came about.
     pub fn provenance(&self, recipe: &Recipe) -> BTreeMap<String, String> {
         let notes = [
@@ -75,109 +61,103 @@ impl Recipe {
     /// Fits to a stream, and returns the fit with the normalized stream.
     pub fn run<'a>(
         &self,
-        mut input: Batches<'a>,
+        input: Batches<'a>,
         resources: &Resources,
     ) -> Result<(Fitted, Batches<'a>)> {
-        let needs_no_store = self.pipeline.fits_in_one_pass() || self.sample.is_some();
-        // `fit_rows` cuts a batch in two, and every kind of input must round alike.
-        let spare = input.take_spare().filter(|_| needs_no_store && self.fit_rows.is_none());
         let input = input.take(self.max_vocab);
-        if spare.is_some() || !self.pipeline.needs_fitting() {
-            let unfitted = || Ok(self.without_rows(input.shape().dim));
-            let fitted = spare.map_or_else(unfitted, |spare| self.fit(spare, resources))?;
-            let output = fitted.transform.stream(input)?;
-            return Ok((fitted, output));
+        self.check(input.shape(), resources)?;
+        // Rows that fitting must hold anyway are normalized where they lie.
+        let holds_all = self.shares() == 1 && (!self.fits_in_one_pass() || input.again().is_none());
+        if holds_all || !self.pipeline.needs_fitting() {
+            return self.fit_stages(input, true, resources);
         }
-        let fit_rows = self.fit_rows.map_or(usize::MAX, NonZeroUsize::get);
-        let ((fitted, store, pending), rest) = input.split(fit_rows, |head| match self.sample {
-            None => {
-                let store = Store::new(head.shape(), resources, 1)?;
-                self.fit_all(head, store, resources)
-            }
-            Some(size) => {
-                let mut store = Store::new(head.shape(), resources, 3)?;
-                let fitted = self.fit_sample(head, size, resources, |batch| store.push(batch))?;
-                let pending = fitted.transform.clone();
-                Ok((fitted, store, pending))
-            }
-        })?;
-        let mut output = pending.stream(store.into_batches())?;
-        if self.fit_rows.is_some() {
-            output = output.chain(fitted.transform.stream(rest)?);
-        }
+        let (first, second) = input.twice(self.fit_rows, self.shares(), resources)?;
+        let fitted = self.fit(first, resources)?;
+        let output = fitted.transform.stream(second)?;
         Ok((fitted, output))
     }
 
     /// Fits to a stream, reading no more of it than the recipe needs.
     pub fn fit(&self, input: Batches, resources: &Resources) -> Result<Fitted> {
-        let input = input.take(self.max_vocab).take(self.fit_rows).without_words();
-        if !self.pipeline.needs_fitting() {
-            let dim = input.shape().dim;
-            input.consume(|_, _| Ok(()), Ok)?;
-            return Ok(self.without_rows(dim));
-        }
-        match self.sample {
-            Some(size) => self.fit_sample(input, size, resources, |_| Ok(())),
-            None => self.fit_and_discard(input, resources, 1),
-        }
-    }
-
-    fn without_rows(&self, dim: usize) -> Fitted {
-        let mut fitted = Fitted::nothing(dim);
-        fitted.transform.extend(self.pipeline.stages.first().map(|_| Step::Unit));
-        fitted
-    }
-
-    fn fit_and_discard(
-        &self,
-        input: Batches,
-        resources: &Resources,
-        memory_shares: usize,
-    ) -> Result<Fitted> {
-        let store = Store::new(input.shape(), resources, memory_shares)?;
-        let store = if self.pipeline.fits_in_one_pass() { store.discarding() } else { store };
-        Ok(self.fit_all(input, store, resources)?.0)
-    }
-
-    fn fit_all(
-        &self,
-        input: Batches,
-        store: Store,
-        resources: &Resources,
-    ) -> Result<(Fitted, Store, Transform)> {
-        driver::fit(
-            &self.pipeline.unrolled(),
-            self.keep_basis,
-            input.reborrow(),
-            store,
-            resources.progress,
-        )
-    }
-
-    /// Draws the sample, showing every batch to `keep` on the way, and fits on it. The sample,
-    /// its working copy and whatever `keep` holds get a third of the memory each.
-    fn fit_sample(
-        &self,
-        input: Batches,
-        size: NonZeroUsize,
-        resources: &Resources,
-        mut keep: impl FnMut(Embeddings) -> Result<()> + Send,
-    ) -> Result<Fitted> {
-        let (shape, size) = (input.shape(), size.get());
-        let most = resources.room_for_rows(shape.dim)? / 3 / (shape.dim * size_of::<f32>());
-        require!(
-            size.min(shape.rows.unwrap_or(size)) <= most,
-            "--sample {size} does not fit in memory, which has room for {most} sampled rows\n  \
-             lower it, raise --max-memory, or leave it out to fit on all rows from disk"
-        );
-        let mut reservoir = Reservoir::new(size, shape.dim, self.seed);
-        input.reborrow().tracked("sampling", resources.progress).consume(
-            |_, batch| Ok(batch),
+        let input = input.take(self.max_vocab).take(self.fit_rows).bare();
+        self.check(input.shape(), resources)?;
+        let keeps_rows = !self.fits_in_one_pass();
+        let Some(size) = self.sample else {
+            let (fitted, rows) = self.fit_stages(input, keeps_rows, resources)?;
+            if !self.pipeline.needs_fitting() {
+                // Nothing has read the input, and a damaged one must not pass.
+                rows.consume(|_, _| Ok(()), Ok)?;
+            }
+            return Ok(fitted);
+        };
+        let mut reservoir = Reservoir::new(size.get(), input.shape().dim, self.seed);
+        let input = input.reborrow().tracked("sampling", resources.progress);
+        input.consume(
+            |batch, _| Ok(batch),
             |batch| {
                 reservoir.offer(&batch);
-                keep(batch)
+                Ok(())
             },
         )?;
-        self.fit_and_discard((&reservoir.into_sample()).into(), resources, 3)
+        Ok(self.fit_stages((&reservoir.into_sample()).into(), keeps_rows, resources)?.0)
+    }
+
+    /// Where only some rows are fitted on, they, their working copy and the input each get a
+    /// third of the memory.
+    fn shares(&self) -> usize {
+        if self.fit_rows.or(self.sample).is_some() { 3 } else { 1 }
+    }
+
+    fn check(&self, shape: Shape, resources: &Resources) -> Result<()> {
+        self.pipeline.output_dim(shape.dim)?;
+        let Some(size) = self.sample.map(NonZeroUsize::get) else { return Ok(()) };
+        let room =
+            resources.room_for_rows(shape.dim)? / self.shares() / size_of::<f32>() / shape.dim;
+        require!(
+            size.min(shape.rows.unwrap_or(size)) <= room,
+            Error::SampleTooLarge { size, room }
+        );
+        Ok(())
+    }
+
+    fn fits_in_one_pass(&self) -> bool {
+        let terms = self.pipeline.unrolled();
+        let needs: Vec<_> = terms.iter().map(|term| term.stage.needs()).collect();
+        let mut runs = needs.split(|&needs| needs == Needs::Nothing).filter(|run| !run.is_empty());
+        match (runs.next(), runs.next()) {
+            (Some([last] | [Needs::Shift, last]), None) => *last != Needs::Rows,
+            (first, _) => first.is_none(),
+        }
+    }
+
+    fn fit_stages<'a>(
+        &self,
+        input: Batches<'a>,
+        keeps_rows: bool,
+        resources: &Resources,
+    ) -> Result<(Fitted, Batches<'a>)> {
+        let mut room = None;
+        if self.pipeline.needs_fitting() {
+            room = Some(resources.room_for_rows(input.shape().dim)? / self.shares());
+        }
+        let store = Store::new(input.shape(), room.filter(|_| keeps_rows), resources);
+        let mut rows = Fitting::new(input, store, resources.progress);
+        let terms = self.pipeline.unrolled();
+        let rotating = terms.iter().rposition(|term| term.beta().is_some());
+        for (index, term) in terms.iter().enumerate() {
+            let next = terms.get(index + 1).filter(|_| term.stage.needs() == Needs::Shift);
+            rows.detail = detail_for(next.unwrap_or(term));
+            rows.may_rotate = !self.keep_basis && rotating == Some(index);
+            rows.task = format!("stage {}/{}", index + 1, terms.len());
+            term.stage.fit(&mut rows)?;
+        }
+        rows.finish()
+    }
+}
+
+fn detail_for(term: &Term) -> Detail {
+    match term.stage.needs() {
+        Needs::Moments(detail) => detail,
+        Needs::Nothing | Needs::Shift | Needs::Rows => Detail::Mean,
     }
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{HeldOut, QUICK_TARGETS, Verdict, dictionary_check::DictionaryCheck};
 use crate::{
     Embeddings, Lexicon, Result, Silent,
-    align::{Alignment, Method},
+    align::{Alignment, Method, scot::Coupled},
     display::escape,
     eval::Metric,
 };
@@ -40,12 +40,20 @@ pub struct Translation {
     pub target: String,
 }
 
+impl From<&Coupled> for Diagnosis {
+    fn from(coupled: &Coupled) -> Self {
+        let verdict = coupled.into();
+        Self { pairs_used: 0, pairs_skipped: 0, held_out: None, verdict, samples: Vec::new() }
+    }
+}
+
 impl Diagnosis {
     /// Examines the result of `method` on these spaces and this training lexicon.
     pub fn new(
         method: Method,
         alignment: &Alignment,
-        (source, target): (&Embeddings, &Embeddings),
+        source: &Embeddings,
+        target: &Embeddings,
         lexicon: Option<&Lexicon>,
     ) -> Result<Self> {
         let spaces = (source, target);

@@ -9,7 +9,7 @@ use crate::{
     align::{Alignment, Method, Settings},
     display::counted,
     eval::Bli,
-    lexicon::distinct,
+    space::lexicon::distinct,
 };
 
 /// Fewer source words than this leave none to hold out.
@@ -51,6 +51,8 @@ pub struct TrainingFit {
 
 pub(super) struct DictionaryCheck {
     pub passed: bool,
+    /// Whether the pairs are so few that a good score on them says little of other words.
+    pub is_thin: bool,
     pub reason: String,
     pub held_out: Option<HeldOut>,
     pub training: Option<TrainingFit>,
@@ -71,7 +73,13 @@ impl DictionaryCheck {
                 counted(words, "source word"),
                 counted(dim, "dimension")
             );
-            return Ok(Self { passed: false, reason, held_out: None, training: None });
+            return Ok(Self {
+                passed: false,
+                is_thin: false,
+                reason,
+                held_out: None,
+                training: None,
+            });
         }
 
         let targets: Vec<_> =
@@ -99,12 +107,15 @@ impl DictionaryCheck {
             (
                 true,
                 format!(
-                    "this map scores MAP {own:.2} on the training pairs, and proc {map:.2} on {what} ones"
+                    "this map scores MAP {own:.2} on the training pairs, and proc {map:.2} on {what} pairs"
                 ),
             )
         };
         let training = Some(TrainingFit { training_map: own, proc_training_map: proc });
-        Ok(Self { passed, reason, held_out, training })
+        // A rotation needs about d/2 words to reach others, and whitening overfits up to 1.5 d.
+        let enough = if method.describe().whitens { dim + dim / 2 } else { dim / 2 };
+        let is_thin = words < enough.max(FEWEST_WORDS);
+        Ok(Self { passed, is_thin, reason, held_out, training })
     }
 }
 
@@ -124,7 +135,13 @@ impl Scorer<'_> {
     }
 
     fn score(&self, alignment: &Alignment, pairs: &Lexicon) -> Result<Bli> {
-        score_among(alignment, self.spaces, &thinned(pairs), self.targets.iter().copied())
+        score_among(
+            alignment,
+            self.spaces.0,
+            self.spaces.1,
+            &thinned(pairs),
+            self.targets.iter().copied(),
+        )
     }
 
     fn held_out(&self, lexicon: &Lexicon) -> Result<HeldOut> {

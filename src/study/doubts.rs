@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use crate::{
-    Embeddings, Lexicon,
+    Embeddings, Lexicon, Progress,
     display::{counted, thousands},
-    vocab::lower_case,
+    space::vocab::lower_case,
 };
 
 /// The order is judged on this many evenly spaced words. A smaller space is searched whole anyway.
@@ -15,8 +15,14 @@ const SORTED_SHARE: f64 = 0.9;
 /// Numbered words such as `w9`, `w10` nearly ascend too, but they share their first letter.
 const FEWEST_INITIALS: usize = 5;
 
+pub(super) fn note(file: &str, doubt: Option<String>, progress: &dyn Progress) {
+    if let Some(doubt) = doubt {
+        progress.note(&format!("{file}: {doubt}"));
+    }
+}
+
 /// Says so if under half of a dictionary's lines are in the vocabularies.
-pub fn coverage_doubt(lexicon: &Lexicon) -> Option<String> {
+pub(super) fn coverage(lexicon: &Lexicon) -> Option<String> {
     let used = lexicon.pairs.len();
     (used < lexicon.skipped).then(|| {
         format!(
@@ -28,7 +34,7 @@ pub fn coverage_doubt(lexicon: &Lexicon) -> Option<String> {
 }
 
 /// Says so if test pairs are training pairs too.
-pub fn overlap_doubt(train: &Lexicon, test: &Lexicon) -> Option<String> {
+pub(super) fn overlap(train: &Lexicon, test: &Lexicon) -> Option<String> {
     let seen: HashSet<_> = train.pairs.iter().collect();
     let shared = test.pairs.iter().filter(|pair| seen.contains(pair)).count();
     (shared > 0).then(|| {
@@ -41,7 +47,7 @@ pub fn overlap_doubt(train: &Lexicon, test: &Lexicon) -> Option<String> {
 }
 
 /// Says so if the rows are in alphabetical order.
-pub fn order_doubt(space: &Embeddings) -> Option<String> {
+pub(super) fn order(space: &Embeddings) -> Option<String> {
     let words = space.words().filter(|words| words.len() >= ORDER_SAMPLES)?;
     let sample = || (0..ORDER_SAMPLES).map(|index| words.word(index * words.len() / ORDER_SAMPLES));
     let initials: HashSet<_> = sample().map(<[u8]>::first).collect();
@@ -53,8 +59,7 @@ pub fn order_doubt(space: &Embeddings) -> Option<String> {
         || nearly_ascends(sample().map(<[u8]>::to_vec).collect())
         || nearly_ascends(sample().map(lower_case).collect());
     is_sorted.then(|| {
-        "its rows are in alphabetical order, but --max-vocab, --fit-rows and the methods that \
-         search take the first rows for the most frequent"
+        "its rows are in alphabetical order, but the first rows are taken for the most frequent words"
             .into()
     })
 }

@@ -1,26 +1,29 @@
-//! Experiments that combine normalizing, aligning and scoring.
+//! Whole jobs, which combine normalizing, aligning and scoring.
 
+mod align_job;
+pub mod check;
 mod diagnosis;
 mod dictionary_check;
 mod doubts;
+pub mod stats;
 mod structure;
 mod sweep;
 mod tune;
 mod verdict;
 
+pub use align_job::{AlignJob, Aligned, Mapping, Pairs, Side, Training};
 pub use diagnosis::{Diagnosis, Translation};
 pub use dictionary_check::{HeldOut, TrainingFit};
-pub use doubts::{coverage_doubt, order_doubt, overlap_doubt};
 pub use structure::Structure;
 pub use sweep::{LanguagePair, SignTest, Sweep, SweepResult};
-pub use tune::{Tunable, Tuned, tune};
-pub use verdict::Verdict;
+pub use tune::Tunable;
+pub use verdict::{Distortion, Verdict};
 
 use crate::{
     Embeddings, Lexicon, Result, Silent,
     align::Alignment,
     eval::{Bli, Metric, Translator},
-    lexicon::distinct,
+    space::lexicon::distinct,
 };
 
 /// Quick scores rank among this many of the first targets.
@@ -45,29 +48,19 @@ impl Alignment {
 /// Scores `test` by cosine among the rows in `targets` and its own, mapping no others.
 fn score_among(
     alignment: &Alignment,
-    (source, target): (&Embeddings, &Embeddings),
+    source: &Embeddings,
+    target: &Embeddings,
     test: &Lexicon,
     targets: impl Iterator<Item = usize>,
 ) -> Result<Bli> {
     let candidates: Vec<_> = test.targets().into_iter().chain(targets).collect();
     let (candidates, target_places) = distinct(&candidates);
     let (queries, source_places) = distinct(&test.sources());
-    let translator = alignment.translator(
-        &source.select(&queries),
-        &target.select(&candidates),
-        Metric::Cosine,
-    )?;
+    let selected = (candidates.len() < target.rows()).then(|| target.select(&candidates));
+    let target = selected.as_ref().unwrap_or(target);
+    let translator = alignment.translator(&source.select(&queries), target, Metric::Cosine)?;
     let pairs = source_places.into_iter().zip(target_places).collect();
     Bli::new(&translator, &Lexicon { pairs, skipped: test.skipped }, &Silent)
-}
-
-/// Trains `align` without the held-out pairs of a fold, and scores it on them.
-fn score_fold(
-    spaces: (&Embeddings, &Embeddings),
-    (kept, held_out): &(Lexicon, Lexicon),
-    align: impl FnOnce(&Lexicon) -> Result<Alignment>,
-) -> Result<Bli> {
-    score_among(&align(kept)?, spaces, &thinned(held_out), first_targets(spaces.1))
 }
 
 fn first_targets(target: &Embeddings) -> std::ops::Range<usize> {

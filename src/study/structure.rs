@@ -14,13 +14,12 @@ use serde::Serialize;
 use crate::{
     DEFAULT_SEED, Embeddings, Result,
     align::{Alignment, Induction, procrustes},
-    lexicon::distinct,
     linalg::{
         par_product,
         rows::{gather, squared_length},
     },
-    neighbors::{Index, Neighbors},
-    transform::narrow,
+    search::{Index, Neighbors},
+    space::{lexicon::distinct, transform::narrow},
 };
 
 const ROWS: usize = 4_000;

@@ -2,11 +2,12 @@
 
 use serde::Serialize;
 
-use super::score_among;
+use super::{AlignJob, Pairs, doubts};
 use crate::{
-    Embeddings, Error, Lexicon, Progress, Recipe, Result, Silent,
+    Embeddings, Error, Progress, Recipe, Result,
     align::{Method, Settings},
     eval::Bli,
+    progress::Muted,
 };
 
 /// A source space and its dictionaries into the sweep's target.
@@ -16,10 +17,8 @@ pub struct LanguagePair {
     pub name: String,
     /// Its rows, not yet normalized.
     pub source: Embeddings,
-    /// The pairs to align on.
-    pub train: Lexicon,
-    /// The pairs to score on.
-    pub test: Lexicon,
+    /// The pairs to align on, and those to score on.
+    pub pairs: Pairs,
 }
 
 /// All the scores of a sweep.
@@ -71,19 +70,22 @@ impl Sweep {
     /// Normalizes each space once a recipe, and aligns and scores it with each method.
     pub fn run(
         pairs: &[LanguagePair],
+        target_name: &str,
         target: &Embeddings,
         recipes: &[Recipe],
-        (methods, settings): (&[Method], &Settings),
+        methods: &[Method],
+        settings: &Settings,
         progress: &dyn Progress,
     ) -> Result<Self> {
+        doubts::note(target_name, doubts::order(target), progress);
         for pair in pairs {
-            for method in methods {
-                let named = |error| Error::Invalid(format!("{}: {error}", pair.name));
-                if let Some(doubt) =
-                    method.examine(&pair.train, &pair.source, target).map_err(named)?
-                {
-                    progress.note(&format!("{}, {method}: {doubt}", pair.name));
-                }
+            doubts::note(&pair.name, doubts::order(&pair.source), progress);
+            for (method, train) in
+                methods.iter().filter_map(|method| Some((method, pair.pairs.train.as_ref()?)))
+            {
+                method
+                    .examine(train, &pair.source, target, progress)
+                    .map_err(|error| error.about(&pair.name))?;
             }
         }
         let per_recipe = pairs.len() * methods.len();
@@ -96,8 +98,11 @@ impl Sweep {
                 let x = recipe.normalize(&pair.source)?.1;
                 for method in methods {
                     progress.status(&format!("{} with {pipeline} and {method}", pair.name));
-                    let alignment = method.align(&x, &y, Some(&pair.train), settings, &Silent)?;
-                    let scores = score_among(&alignment, (&x, &y), &pair.test, 0..y.rows())?;
+                    let job =
+                        AlignJob { method: *method, recipe: recipe.clone(), settings: *settings };
+                    let (_, scores) =
+                        job.fit_and_score(&x, &y, &pair.pairs, usize::MAX, &Muted(progress))?;
+                    let scores = scores.ok_or(Error::Empty("pairs to score"))?;
                     let gain = (start > 0)
                         .then(|| scores.gain_over(&results[results.len() - start].scores));
                     results.push(SweepResult {

@@ -2,18 +2,19 @@
 
 use std::num::NonZeroUsize;
 
-use super::{FOLDS, score_fold};
+use super::{AlignJob, FOLDS, Pairs, QUICK_TARGETS, thinned};
 use crate::{
-    Embeddings, Lexicon, Progress, Recipe, Result, Silent,
+    Embeddings, Error, Lexicon, Progress, Recipe, Result,
     align::{Method, Settings},
     error::require,
+    progress::Muted,
 };
 
 const BETAS: [f64; 6] = [1.0, 1.25, 1.5, 1.75, 2.0, 3.0];
 const FIT_ROWS: [usize; 2] = [50_000, 20_000];
 /// Multiples of a method's default rate.
 const RATE_FACTORS: [f64; 3] = [1.0, 0.4, 2.0];
-const FEWEST_WORDS: usize = 50;
+const FEWEST_HELD_OUT: usize = 10;
 
 /// Which settings are open to tuning. The others stay as they are given.
 #[derive(Debug, Clone, Copy)]
@@ -26,50 +27,53 @@ pub struct Tunable<'a> {
     pub rate: bool,
 }
 
-/// The settings that scored best.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Tuned {
-    /// The normalization for both sides.
-    pub recipe: Recipe,
-    /// The method's settings.
-    pub settings: Settings,
-}
+impl AlignJob {
+    /// Chooses the normalization by five-fold cross-validation of `proc`, which is quick, and then
+    /// the rate by running the method on one fold. The spaces are not yet normalized.
+    pub fn tuned(
+        &self,
+        source: &Embeddings,
+        target: &Embeddings,
+        train: &Lexicon,
+        tunable: Tunable,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        let folds = train.folds(FOLDS, self.settings.seed);
+        require!(
+            folds.iter().all(|(_, held_out)| held_out.pairs.len() >= FEWEST_HELD_OUT),
+            Error::Needs {
+                subject: "tuning",
+                missing: "a dictionary of at least 50 words, to hold some out"
+            }
+        );
+        let folds: Vec<_> = folds
+            .into_iter()
+            .map(|(kept, held_out)| Pairs { train: Some(kept), test: Some(thinned(&held_out)) })
+            .collect();
+        let score = |job: &Self, folds: &[Pairs]| {
+            let (x, y) = (job.recipe.normalize(source)?.1, job.recipe.normalize(target)?.1);
+            let mut sum = 0.0;
+            for fold in folds {
+                let (_, scores) =
+                    job.fit_and_score(&x, &y, fold, QUICK_TARGETS, &Muted(progress))?;
+                sum += scores.map_or(0.0, |scores| scores.map);
+            }
+            Ok(sum / folds.len() as f64)
+        };
 
-/// Chooses the normalization by five-fold cross-validation of `proc`, which is quick, and then
-/// the rate by running `method` on one fold. The spaces are not yet normalized.
-pub fn tune(
-    (source, target): (&Embeddings, &Embeddings),
-    lexicon: &Lexicon,
-    (recipe, method, settings): (&Recipe, Method, &Settings),
-    tunable: Tunable,
-    progress: &dyn Progress,
-) -> Result<Tuned> {
-    let folds = lexicon.folds(FOLDS, settings.seed);
-    require!(
-        folds.iter().all(|(_, held_out)| held_out.pairs.len() >= FEWEST_WORDS / FOLDS),
-        "--tune needs a dictionary of at least {FEWEST_WORDS} words, to hold some out"
-    );
-    let normalized =
-        |recipe: &Recipe| Ok((recipe.normalize(source)?.1, recipe.normalize(target)?.1));
-
-    let recipes = candidate_recipes(recipe, tunable, source.rows().max(target.rows()));
-    let recipe = best("tuning", recipes, progress, |recipe| {
-        let (x, y) = normalized(recipe)?;
-        let proc = |kept: &Lexicon| Method::Proc.align(&x, &y, Some(kept), settings, &Silent);
-        folds.iter().map(|fold| Ok(score_fold((&x, &y), fold, proc)?.map / FOLDS as f64)).sum()
-    })?;
-
-    let Some(rate) = method.default_rate().filter(|_| tunable.rate) else {
-        return Ok(Tuned { recipe, settings: *settings });
-    };
-    let (x, y) = normalized(&recipe)?;
-    let candidates = RATE_FACTORS.map(|factor| Settings { rate: Some(rate * factor), ..*settings });
-    let settings = best("tuning rate", candidates.into(), progress, |settings| {
-        let align = |kept: &Lexicon| method.align(&x, &y, Some(kept), settings, &Silent);
-        Ok(score_fold((&x, &y), &folds[0], align)?.map)
-    })?;
-    Ok(Tuned { recipe, settings })
+        let recipes = candidate_recipes(&self.recipe, tunable, source.rows().max(target.rows()));
+        let jobs = recipes.into_iter().map(|recipe| Self { method: Method::Proc, recipe, ..*self });
+        let recipe = best("tuning", jobs.collect(), progress, |job| score(job, &folds))?.recipe;
+        let job = Self { recipe, ..*self };
+        let Some(rate) = self.method.default_rate().filter(|_| tunable.rate) else {
+            return Ok(job);
+        };
+        let at = |factor| Self {
+            settings: Settings { rate: Some(rate * factor), ..job.settings },
+            ..job.clone()
+        };
+        best("tuning rate", RATE_FACTORS.map(at).into(), progress, |job| score(job, &folds[..1]))
+    }
 }
 
 /// The given recipe comes first, so that it wins a tie.

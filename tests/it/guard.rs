@@ -145,3 +145,16 @@ fn surprises_in_the_data_get_a_note_even_when_quiet() {
         assert_says(&scratch.pipe(&format!("{command} -q"), b"").stderr, &["1 zero row moved"]);
     }
 }
+
+#[test]
+fn replacing_an_input_drops_nothing_that_was_not_read() {
+    let scratch = two_files();
+    scratch.refuses("normalize a.vec -o a.vec --max-vocab 10", &["rows after the first 10"]);
+    scratch.ok("normalize a.vec -o a.vec --max-vocab 30");
+    let values = floats(&[1.0, 2.0, 3.0, 5.0]);
+    let tensor = TensorView::new(Dtype::F32, vec![2, 2], &values).unwrap();
+    scratch.write("m.safetensors", safetensors::serialize([("emb", tensor)], None).unwrap());
+    scratch.refuses("convert m.safetensors -o m.safetensors", &["tensor's name"]);
+    scratch.write("a.zip", zip(&[("a.vec", &scratch.read("a.vec")), ("LICENSE", b"x")]));
+    scratch.refuses("convert a.zip -o a.zip --to vec", &["cannot write"]);
+}

@@ -5,6 +5,7 @@ mod check;
 mod damaged;
 mod formats;
 mod guard;
+mod library;
 mod memory;
 mod normalize;
 mod output;

@@ -33,3 +33,31 @@ fn running_out_of_memory_is_trouble_and_no_abort() {
     assert_eq!(run.status, Some(2), "{}", run.stderr);
     assert_says(&run.stderr, &["memory"]);
 }
+
+#[test]
+fn many_words_and_long_words_stay_under_max_memory() {
+    let scratch = Scratch::new();
+    let words: String = (0..3_000_000).map(|row| format!("w{} 1\n", row % 2_900_000)).collect();
+    scratch.write("many.glove", words);
+    let stats = "stats many.glove --json --max-memory 60M";
+    assert!(scratch.peak_megabytes(stats) < 60.0);
+    assert_eq!(scratch.ok(stats).json()["spaces"][0]["repeated_words"], 100_000);
+
+    let line = |row: usize| format!("{row}{} {} {}.5\n", "w".repeat(200_000), row % 7, row % 11);
+    let packed = (0..1100).flat_map(|row| zstd::encode_all(line(row).as_bytes(), 1).unwrap());
+    scratch.write("long.zst", packed.collect::<Vec<_>>());
+    let normalize = "normalize long.zst -o long.npy --max-memory 100M --spill-dir .";
+    assert!(scratch.peak_megabytes(normalize) < 100.0);
+    assert!(
+        scratch.peak_megabytes("normalize long.npy -o /dev/null --to glove --max-memory 100M")
+            < 100.0
+    );
+
+    // Short batches must not change how sums are grouped.
+    let short: String = (0..1100).map(|row| format!("w {} {}.5\n", row % 7, row % 11)).collect();
+    assert!(
+        scratch.pipe("normalize - -o - --to npy", short.as_bytes()).stdout
+            == scratch.read("long.npy")
+    );
+    assert!(scratch.read("long.npy.vocab").len() > 1100 * 200_000);
+}

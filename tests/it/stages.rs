@@ -32,7 +32,10 @@ fn oracle(pipeline: &str, a: &Array2<f64>) -> Array2<f64> {
         "SN" => with_spectrum(&a, |_, value, eta| value.min(2.0 * eta)),
         "SSV" => with_spectrum(&a, |_, value, eta| if value > 1e-4 * eta { eta } else { 0.0 }),
         "SSVZ" => with_spectrum(&a, |index, value, _| if index < 40 { value } else { 0.0 }),
-        _ => a,
+        "SVD(k=8)" => a.dot(&a.svddc(JobSvd::Some).unwrap().2.unwrap().slice(s![..8, ..]).t()),
+        "PCA(k=8)" => oracle("C+SVD(k=8)", &a),
+        "None" => a,
+        _ => unreachable!("{stage} has no oracle"),
     })
 }
 
@@ -42,6 +45,8 @@ fn pipelines_with_an_oracle() -> impl Iterator<Item = &'static str> {
         "C+C+SN+SN",
         "L+PR+SN",
         "SSVZ+C",
+        "PCA(k=8)+SSV",
+        "SVD(k=8)+C+SN+L",
     ])
 }
 
@@ -190,9 +195,11 @@ fn centring_is_refused_where_only_noise_would_remain() {
             let error = Recipe::from(pipeline.parse::<Pipeline>().unwrap())
                 .normalize(&named("w", &input))
                 .unwrap_err();
-            assert_says(&error.to_string(), &["rounding noise", "specnorm fit", "specnorm apply"]);
+            assert_says(&error.to_string(), &["rounding noise"]);
         }
     }
+    let run = Scratch::new().pipe("normalize - -o -", b"a 1 2\n");
+    assert_says(&run.stderr, &["only one row", "specnorm fit", "specnorm apply"]);
 }
 
 /// Unit noise, and one direction of this deviation.
@@ -245,4 +252,36 @@ fn geomedian_says_what_it_could_not_do() {
     let rows = b"a 1.1 0.3 2\nb -1 1.7 0\nc 0.2 -1 1\nd 3 4.1 -1\ne 0.7 2 5\n";
     assert_says(&run("GeoMediaN(tolerance=1e-300)", rows), &["stopped short"]);
     assert_eq!(run("GeoMediaN", rows), "");
+}
+
+#[test]
+fn pr_leaves_no_trace_of_a_dominant_direction_in_its_output() {
+    let values = singular_values(&normalized("SSV", &normalized("PR", &dominated(1000.0))));
+    assert!(values[7] < 1e-2 * values[0], "{values}");
+}
+
+#[test]
+fn a_share_keeps_the_fewest_directions_that_hold_it() {
+    let input = skewed(500, 20, 1);
+    let squares = singular_values(&input).pow2();
+    let share = squares.slice(s![..5]).sum() / squares.sum();
+    assert_eq!(normalized(&format!("SVD(share={})", share - 1e-4), &input).ncols(), 5);
+    assert_eq!(normalized(&format!("SVD(share={})", share + 1e-4), &input).ncols(), 6);
+    assert_eq!(normalized("PCA(share=1)", &skewed(7, 20, 1)).ncols(), 6);
+    for (pipeline, cause) in [
+        ("SVD", "k=NUMBER"),
+        ("SVD(k=301)", "at most the 300"),
+        ("PCA(k=2,share=1)", "cannot read"),
+    ] {
+        Scratch::new().refuses(&format!("normalize data/en.vec -o a.npy -p {pipeline}"), &[cause]);
+    }
+}
+
+#[test]
+fn iterations_stop_at_the_first_stage_that_shrinks() {
+    let input = skewed(300, 20, 1);
+    assert_eq!(
+        normalized("I(iterations=2)-C+L+SVD(k=8)+L", &input),
+        normalized("L+C+L+C+L+SVD(k=8)+L", &input)
+    );
 }

@@ -122,6 +122,8 @@ fn spilling_changes_no_byte_and_leaves_nothing_behind() {
     let spilling = "--max-memory 48MiB --threads 2 --spill-dir .";
     for command in [
         "normalize in.npy -o - --to word2vec -p GeoMediaN+C+SN+L",
+        "normalize in.npy -o - --to vec -p L+C+L+PCA(k=8)+L+SSV",
+        "normalize in.npy -o - --to vec -p SVD(k=8)+C+SN+L",
         "stats in.npy -p C -p I-C+SN+L --json",
     ] {
         assert!(scratch.ok(&format!("{command} {spilling}")).stdout == scratch.ok(command).stdout);
@@ -182,4 +184,13 @@ fn apply_answers_each_line_of_an_open_pipe() {
         done"#,
     );
     assert_eq!(run.text(), "x 0.5 0.5\ny -2.0 -1.0\nz 1.0 1.5\n");
+}
+
+#[test]
+fn a_pause_in_a_pipe_changes_no_reading() {
+    let scratch = Scratch::new();
+    scratch.write("a.vec", "2 2\na 1 2\nb 3 1\n");
+    scratch.ok("fit a.vec -o t -p C");
+    let run = scratch.shell("(echo 7,2.5,2; sleep 0.2; echo x,0,0.5) | specnorm apply t - -o -");
+    assert_eq!(run.text(), ",0,1\n7,0.5,0.5\nx,-2.0,-1.0\n");
 }

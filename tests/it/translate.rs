@@ -82,3 +82,13 @@ fn only_spaces_that_were_never_aligned_get_a_note() {
         }
     }
 }
+
+#[test]
+fn a_zero_row_has_no_translation() {
+    let scratch = Scratch::new();
+    scratch.write("a.vec", "2 2\nzero 0 0\nb 1 2\n");
+    let run = scratch.ok("translate a.vec a.vec --all");
+    assert_eq!(run.text(), "b\tb\t1.0000\n");
+    assert_says(&run.stderr, &["1 zero row"]);
+    scratch.refuses("translate a.vec a.vec zero", &["its row is zero"]);
+}

@@ -144,7 +144,7 @@ fn the_time_limit_of_scot_covers_its_control() {
     let (a, b) = (named("w", &noise(80, 5, 1)), named("w", &noise(80, 6, 2)));
     let settings = Settings { time_limit: Some(std::time::Duration::ZERO), ..Settings::default() };
     let steps = Steps::default();
-    scot::align(&a, &b, None, 0.005, &settings, &steps).unwrap();
+    scot::align(&a, &b, &Settings { epsilon: Some(0.005), ..settings }, &steps).unwrap();
     assert_eq!(*steps.0.lock().unwrap(), [("scot".into(), 1), ("control".into(), 1)]);
 }
 

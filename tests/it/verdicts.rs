@@ -93,3 +93,16 @@ fn doubtful_inputs_get_notes_and_sound_ones_none() {
         assert_says(&notes("sorted.vec -d train --test test"), &["sorted.vec", "alphabetical"]);
     }
 }
+
+#[test]
+fn a_good_score_on_very_few_pairs_is_not_enough() {
+    let scratch = Scratch::new();
+    let pairs = String::from_utf8(scratch.read("data/en-de.train.tsv")).unwrap();
+    scratch.write("few", pairs.split_inclusive('\n').take(29).collect::<String>());
+    scratch.exits(1, "align data/en.vec data/de.vec -d few -o out");
+
+    scratch.save("a.vec", &named("w", &noise(500, 8, 1)));
+    scratch.save("b.vec", &named("w", &noise(500, 8, 2)));
+    scratch.write("eight", (0..8).map(|row| format!("w{row} w{row}\n")).collect::<String>());
+    scratch.exits(1, "align a.vec b.vec -d eight -o out");
+}

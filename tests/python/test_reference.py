@@ -38,3 +38,20 @@ def test_dot_products(specnorm, vectors, pipeline, offset, tolerance):
 def test_the_geometric_median_does_not_depend_on_scale():
     matrix = np.random.default_rng(0).exponential(size=(200, 5))
     assert np.abs(reference.geomedian(matrix * 1e-30) - reference.geomedian(matrix)).max() < 1e-9
+
+
+@pytest.mark.parametrize("memory", [[], ["--max-memory", "70M", "--threads", "1"]], ids=["held", "spilled"])
+def test_stages_that_shrink(specnorm, vectors, memory):
+    def svd(a):
+        return a @ np.linalg.eigh(a.T @ a)[1][:, -8:]
+
+    np.save("in.npy", vectors)
+    for pipeline, expected in {
+        "PCA(k=8)+SSV": reference.same_singular_values(svd(reference.center(vectors))),
+        "SVD(k=8)+C+SN+L": reference.run(svd(vectors), "C+SN+L"),
+    }.items():
+        specnorm("normalize", "in.npy", "-o", "out.npy", "-p", pipeline, *memory)
+        found, expected = np.load("out.npy")[:COMPARED_ROWS].astype(np.float64), expected[:COMPARED_ROWS]
+        products = expected @ expected.T
+        assert found.shape == expected.shape
+        assert np.abs(found @ found.T - products).max() <= 1e-5 * np.abs(products).max()

@@ -1,29 +1,25 @@
 //! `align`: the options, and the path from input files to output files.
 
 mod report;
-mod scot;
 
 use std::{num::NonZeroUsize, path::PathBuf};
 
 use anyhow::{Result, ensure};
-use clap::builder::PossibleValuesParser;
-use specnorm::{
-    Batches, Dictionary, Embeddings, Fitted, Lexicon, Recipe, Resources, Transform,
-    align::{Method, Settings},
-    display,
-    eval::{Bli, Metric},
-    format::{AtomicFile, Guard, Input, Output, Written, transform_bytes},
-    study::{self, Diagnosis, Tunable},
-};
 
 use super::{
     Console, Status,
     args::{ReadArgs, RecipeArgs, WriteArgs, positive},
     folder::Folder,
-    method_args::MethodArgs,
-    spaces::{collect, ensure_words, look_up, note_doubt, read_dictionaries},
+    method_args::{MethodArgs, method_names},
+    spaces::{collect, ensure_words, read_dictionaries},
 };
-use report::Aligned;
+use crate::{
+    Progress, Silent,
+    align::{Method, Settings},
+    display,
+    format::{AtomicFile, Guard, Input, Output, Written, transform_bytes},
+    study::{AlignJob, Mapping, Pairs, Side, Training, Tunable},
+};
 
 const HELP: &str = "\
 Methods:
@@ -63,8 +59,8 @@ pub struct Args {
 
     /// The method
     #[arg(short, long, default_value = "proc", ignore_case = true, hide_possible_values = true,
-        value_parser = PossibleValuesParser::new(Method::ALL.map(Method::name).into_iter().chain(["scot"])))]
-    method: String,
+        value_parser = method_names())]
+    method: Method,
 
     /// The folder to write into
     #[arg(short, long, value_name = "DIR", required_unless_present = "tests")]
@@ -105,152 +101,104 @@ pub struct Args {
     write: WriteArgs,
 }
 
-/// One input, normalized.
-struct Side {
-    fitted: Fitted,
-    rows: Embeddings,
-}
-
-impl Side {
-    fn new(input: Batches, recipe: &Recipe, console: &Console) -> Result<Self> {
-        let (fitted, rows) = recipe
-            .run(input.reborrow(), &Resources { progress: console, ..Resources::default() })?;
-        Ok(Self { fitted, rows: rows.tracked("normalizing", console).collect()? })
-    }
-}
-
 /// Where one side's results go.
 struct Destination {
     vectors: Output,
     transform: AtomicFile,
+    transform_path: PathBuf,
 }
 
 impl Destination {
     fn write(
         self,
         side: &Side,
-        map: &Transform,
-        recipe: &Recipe,
-        method: Method,
+        mapping: &Mapping,
+        job: &AlignJob,
         console: &Console,
     ) -> Result<Written> {
-        let mut written = self.vectors.write(map.stream((&side.rows).into())?, console)?;
-        let mut notes = side.fitted.provenance(recipe);
-        notes.insert("method".into(), method.to_string());
-        written.add(
-            self.transform
-                .with(&transform_bytes(&side.fitted.transform.clone().then(map)?, notes))?,
-        );
-        Ok(written)
+        match mapping {
+            Mapping::Transform(map) => {
+                let mut written = self.vectors.write(map.stream((&side.rows).into())?, console)?;
+                let mut notes = side.fitted.provenance(&job.recipe);
+                notes.insert("method".into(), job.method.to_string());
+                let whole = side.fitted.transform.clone().then(map)?;
+                written.add(self.transform.with(&transform_bytes(&whole, notes))?);
+                Ok(written)
+            }
+            Mapping::Rows(rows) => {
+                let mut written = self.vectors.write(rows.into(), console)?;
+                // An earlier method's transform would not give these rows.
+                written.remove(self.transform_path);
+                Ok(written)
+            }
+        }
     }
 }
 
-fn identical(source: &Embeddings, target: &Embeddings) -> Result<Lexicon> {
-    Ok(Lexicon::identical(source.require_words()?, target.require_words()?)?)
-}
-
 impl Args {
-    pub fn run(self, console: &Console) -> Result<Status> {
-        let recipe = self.recipe.recipe(self.pipeline(), self.read.max_vocab)?;
-        let Ok(method) = self.method.parse::<Method>() else {
-            return scot::run(&self, &recipe, console);
-        };
-        let settings = self.steps.settings(&[method], recipe.seed)?;
-        self.check_options(method)?;
+    pub(super) fn run(self, console: &Console) -> Result<Status> {
+        let mut job = self.job()?;
         let sources = self.files.len() - 1;
         let dictionaries = read_dictionaries(&self.dictionaries, sources, "-d", console)?;
+        let mut trainings: Vec<_> = dictionaries.into_iter().map(Training::Dictionary).collect();
+        trainings
+            .resize(sources, if self.identical { Training::Identical } else { Training::None });
         let tests = read_dictionaries(&self.tests, sources, "--test", console)?;
-        let mut guard = self.guard()?;
-        let copies = if tests.is_empty() && !method.iterates() { 1.3 } else { 2.3 };
+        let mut guard =
+            self.read.guard(self.files.iter().chain(&self.dictionaries).chain(&self.tests))?;
+        let copies = if tests.is_empty() && !job.method.iterates() { 1.3 } else { 2.0 };
         let (inputs, zero_rows) = self.read.open_all(&self.files, copies, console)?;
         if self.has_training_pairs() || !tests.is_empty() {
             ensure_words(&self.files, &inputs)?;
         }
-        let folder = self
-            .output
-            .as_deref()
-            .map(|folder| Folder::create(folder, &self.files, self.write.to))
-            .transpose()?;
-        let mut destinations = folder
-            .as_ref()
-            .map_or(Ok(Vec::new()), |folder| self.destinations(folder, &inputs, &mut guard))?;
+        let folder =
+            self.output.as_deref().map(|folder| Folder::create(folder, &self.files, self.write.to));
+        let folder = folder.transpose()?;
+        let mut destinations = self.destinations(folder.as_ref(), &inputs, &mut guard)?;
 
-        let (sides, recipe, settings) = match self.tune {
-            true => self.tuned_sides(
-                inputs,
-                dictionaries.first(),
-                (&recipe, method, &settings),
-                console,
-            )?,
-            false => {
-                let sides =
-                    inputs.into_iter().map(|input| Side::new(input.batches, &recipe, console));
-                (sides.collect::<Result<_>>()?, recipe, settings)
-            }
-        };
-        if recipe.pipeline.moves_origin() || !(method.keeps_target() || method == Method::Cca) {
+        let sides = self.sides(inputs, &mut job, &trainings[0], console)?;
+        if job.recipe.pipeline.moves_origin() || job.method.preprocessing().moves_origin() {
             zero_rows.iter().for_each(|count| count.note_moved(console));
         }
         let target = &sides[sources];
-        for (path, side) in self.files.iter().zip(&sides) {
-            note_doubt(&display::path(path), study::order_doubt(&side.rows), console);
+        let mut all_pairs = Vec::new();
+        for (index, training) in trainings.iter().enumerate() {
+            all_pairs.push(Pairs::new(
+                training,
+                tests.get(index),
+                &sides[index].rows,
+                &target.rows,
+                console,
+            )?);
         }
-        let mut lexicons = Vec::new();
-        for (index, source) in sides[..sources].iter().enumerate() {
-            let train = match (self.identical, dictionaries.get(index)) {
-                (_, Some(train)) => Some(look_up(train, &source.rows, &target.rows, console)?),
-                (true, None) => Some(identical(&source.rows, &target.rows)?),
-                (false, None) => None,
-            };
-            let test =
-                tests.get(index).map(|test| look_up(test, &source.rows, &target.rows, console));
-            let test = test.transpose()?;
-            if let (Some(train), Some(test), false) = (&train, &test, self.identical) {
-                note_doubt(&tests[index].name, study::overlap_doubt(train, test), console);
-            }
-            lexicons.push((train, test));
+        let mut results = Vec::new();
+        for (source, pairs) in sides.iter().zip(&all_pairs) {
+            let result = job.run(source, target, pairs, console)?;
+            report::tell_effort(&result.effort, console);
+            results.push(result);
         }
 
-        let (mut target_destination, mut destinations) =
-            (destinations.pop(), destinations.into_iter());
-        let (mut written, mut results) = (Written::default(), Vec::new());
-        for ((source, path), (lexicon, test)) in sides.iter().zip(&self.files).zip(lexicons) {
-            let spaces = (&source.rows, &target.rows);
-            let alignment =
-                method.align(spaces.0, spaces.1, lexicon.as_ref(), &settings, console)?;
-            let ends = [
-                (destinations.next(), source, &alignment.source),
-                (target_destination.take(), target, &alignment.target),
-            ];
-            for (destination, side, map) in ends {
-                if let Some(destination) = destination {
-                    written.add(destination.write(side, map, &recipe, method, console)?);
-                }
-            }
-            let score = |test| {
-                Bli::new(&alignment.translator(spaces.0, spaces.1, Metric::Cosine)?, &test, console)
-            };
-            results.push(Aligned {
-                source: display::path(path),
-                target: display::path(&self.files[sources]),
-                method: method.name(),
-                recipe: recipe.clone(),
-                rate: settings.rate.or(method.default_rate()),
-                scores: test.map(score).transpose()?,
-                diagnosis: Diagnosis::new(method, &alignment, spaces, lexicon.as_ref())?,
-            });
-            report::tell_effort(&alignment.effort, console);
+        let mut written = Written::default();
+        let mappings =
+            results.iter().map(|result| &result.mappings[0]).chain([&results[0].mappings[1]]);
+        for ((destination, side), mapping) in destinations.drain(..).zip(&sides).zip(mappings) {
+            written.add(destination.write(side, mapping, &job, console)?);
         }
         written.commit()?;
+        if job.method == Method::Scot {
+            console.note(
+                "scot moves the rows that it is given and has no transform, so none is written",
+            );
+        }
         let worked = results.iter().all(|result| result.diagnosis.worked());
         console.print_verdict(&report::render(&results, self.json, console)?, worked)?;
-        console.close(&format!("aligned with {method}"));
+        console.close(&format!("aligned with {}", job.method));
         Ok(Status::of(worked))
     }
 
     fn pipeline(&self) -> &str {
         // scot links rows by the correlation of their coordinates, which normalizing scrambles.
-        let default = if self.method.eq_ignore_ascii_case("scot") { "None" } else { "I-C+SN+L" };
+        let default = if self.method == Method::Scot { "None" } else { "I-C+SN+L" };
         self.pipeline.as_deref().unwrap_or(default)
     }
 
@@ -258,19 +206,28 @@ impl Args {
         self.identical || !self.dictionaries.is_empty()
     }
 
-    fn check_options(&self, method: Method) -> Result<()> {
+    /// Refuses options that the method would not heed.
+    fn job(&self) -> Result<AlignJob> {
+        let Self { method, neighbors, epsilon, .. } = *self;
         let (has_pairs, is_one_source) = (self.has_training_pairs(), self.files.len() == 2);
-        ensure!(
-            self.neighbors.is_none() && self.epsilon.is_none(),
-            "--neighbors and --epsilon are for -m scot"
-        );
+        if method == Method::Scot {
+            ensure!(
+                self.tests.is_empty(),
+                "scot takes no --test\n  score its result with `specnorm eval foscttm`"
+            );
+        } else {
+            ensure!(
+                neighbors.is_none() && epsilon.is_none(),
+                "--neighbors and --epsilon are for -m scot"
+            );
+        }
         ensure!(
             has_pairs || !method.needs_dictionary(),
             "{method} needs training pairs\n  pass -d FILE or --identical, or use -m self-learning, which needs none"
         );
         ensure!(
-            !has_pairs || method != Method::Wp,
-            "wp takes no dictionary\n  -m self-learning can start from one"
+            !has_pairs || method.takes_dictionary(),
+            "{method} takes no dictionary\n  -m self-learning can start from one"
         );
         ensure!(
             is_one_source || method.keeps_target(),
@@ -280,49 +237,56 @@ impl Args {
             !self.tune || (has_pairs && is_one_source),
             "--tune needs one source and its training pairs"
         );
-        Ok(())
-    }
-
-    fn guard(&self) -> specnorm::Result<Guard> {
-        self.read.guard(self.files.iter().chain(&self.dictionaries).chain(&self.tests))
+        let recipe = self.recipe.recipe(self.pipeline(), self.read.max_vocab)?;
+        let settings =
+            Settings { neighbors, epsilon, ..self.steps.settings(&[method], recipe.seed)? };
+        Ok(AlignJob { method, recipe, settings })
     }
 
     fn destinations(
         &self,
-        folder: &Folder,
+        folder: Option<&Folder>,
         inputs: &[Input],
         guard: &mut Guard,
     ) -> Result<Vec<Destination>> {
-        let transforms: Vec<_> = folder.transforms().collect();
-        let destination = |((vectors, transform), input): ((&PathBuf, &PathBuf), &Input)| {
-            Ok(Destination {
-                vectors: guard.output(vectors, &self.write.options(&self.read), input.format)?,
-                transform: guard.file(transform)?,
-            })
-        };
-        folder.outputs.iter().zip(&transforms).zip(inputs).map(destination).collect()
+        let mut destinations = Vec::new();
+        for (path, input) in folder.into_iter().flat_map(|folder| &folder.outputs).zip(inputs) {
+            let vectors = guard.output(path, &self.write.options(&self.read), input.format)?;
+            let transform_path = path.with_added_extension("transform");
+            destinations.push(Destination {
+                vectors,
+                transform: guard.file(&transform_path)?,
+                transform_path,
+            });
+        }
+        Ok(destinations)
     }
 
-    fn tuned_sides(
+    /// Normalizes every input, after tuning the job if that was asked for.
+    fn sides(
         &self,
-        inputs: Vec<Input<'_>>,
-        dictionary: Option<&Dictionary>,
-        given: (&Recipe, Method, &Settings),
+        inputs: Vec<Input>,
+        job: &mut AlignJob,
+        training: &Training,
         console: &Console,
-    ) -> Result<(Vec<Side>, Recipe, Settings)> {
+    ) -> Result<Vec<Side>> {
+        let names = self.files.iter().map(|path| display::path(path));
+        if !self.tune {
+            return names
+                .zip(inputs)
+                .map(|(name, input)| Ok(job.side(&name, input.batches, console)?))
+                .collect();
+        }
         let raw = collect(inputs, console)?;
-        let lexicon = match dictionary {
-            Some(train) => Lexicon::new(train, raw[0].require_words()?, raw[1].require_words()?)?,
-            None => identical(&raw[0], &raw[1])?,
-        };
+        let train =
+            Pairs::new(training, None, &raw[0], &raw[1], &Silent)?.train.unwrap_or_default();
         let tunable = Tunable {
             beta_in: self.recipe.beta.is_none().then(|| self.pipeline()),
-            fit_rows: given.0.fit_rows.is_none(),
+            fit_rows: job.recipe.fit_rows.is_none(),
             rate: self.steps.rate.is_none(),
         };
-        let tuned = study::tune((&raw[0], &raw[1]), &lexicon, given, tunable, console)?;
-        console.tell(&format!("tuned on held-out training pairs: {:#}", tuned.recipe.pipeline));
-        let sides = raw.into_iter().map(|rows| Side::new((&rows).into(), &tuned.recipe, console));
-        Ok((sides.collect::<Result<_>>()?, tuned.recipe, tuned.settings))
+        *job = job.tuned(&raw[0], &raw[1], &train, tunable, console)?;
+        console.tell(&format!("tuned on held-out training pairs: {:#}", job.recipe.pipeline));
+        names.zip(raw).map(|(name, rows)| Ok(job.side(&name, (&rows).into(), console)?)).collect()
     }
 }

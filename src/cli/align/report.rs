@@ -1,30 +1,13 @@
 //! What `align` says of its results.
 
 use anyhow::Result;
-use serde::Serialize;
-use specnorm::{
-    Recipe,
+
+use crate::{
     align::Effort,
+    cli::{Console, eval::bli_table, table::json},
     display::{counted, thousands},
-    eval::Bli,
-    study::Diagnosis,
+    study::{AlignJob, Aligned},
 };
-
-use crate::cli::{Console, eval::bli_table, table::json};
-
-/// One source's alignment.
-#[derive(Serialize)]
-pub struct Aligned {
-    pub source: String,
-    pub target: String,
-    pub method: &'static str,
-    pub recipe: Recipe,
-    pub rate: Option<f64>,
-    #[serde(flatten)]
-    pub scores: Option<Bli>,
-    #[serde(flatten)]
-    pub diagnosis: Diagnosis,
-}
 
 pub fn render(results: &[Aligned], as_json: bool, console: &Console) -> Result<String> {
     match results {
@@ -39,7 +22,7 @@ pub fn render(results: &[Aligned], as_json: bool, console: &Console) -> Result<S
 }
 
 fn describe(result: &Aligned, console: &Console) -> String {
-    let Aligned { source, target, method, recipe, diagnosis, .. } = result;
+    let Aligned { source, target, job: AlignJob { method, recipe, .. }, diagnosis, .. } = result;
     let rate = result.rate.map_or(String::new(), |rate| format!(" at rate {rate}"));
     let fit_rows = recipe
         .fit_rows
@@ -65,21 +48,19 @@ fn describe(result: &Aligned, console: &Console) -> String {
     let samples: Vec<_> =
         diagnosis.samples.iter().map(|one| format!("{} → {}", one.source, one.target)).collect();
     lines.extend((!samples.is_empty()).then(|| format!("samples   {}", samples.join(", "))));
-    lines.push(verdict_line(diagnosis.worked(), "worked", &diagnosis.verdict.reason));
+    let (outcome, limit) = match (diagnosis.worked(), &diagnosis.verdict.coupling) {
+        (false, _) => ("\x1b[31mFAILED", ""),
+        (true, None) => ("\x1b[32mworked", ""),
+        (true, Some(_)) => {
+            ("\x1b[32mshapes match", "; a mirrored match of the rows would fit as well")
+        }
+    };
+    lines.push(format!("verdict   {outcome}\x1b[0m: {}{limit}", diagnosis.verdict.reason));
     let table = result
         .scores
         .as_ref()
         .map(|scores| format!("\n{}", bli_table(scores, console).render(false)));
     lines.join("\n  ") + "\n" + &table.unwrap_or_default()
-}
-
-/// `success` is what a pass has shown.
-pub fn verdict_line(passed: bool, success: &str, evidence: &str) -> String {
-    let outcome = match passed {
-        true => format!("\x1b[32m{success}\x1b[0m"),
-        false => "\x1b[31mFAILED\x1b[0m".into(),
-    };
-    format!("verdict   {outcome}: {evidence}")
 }
 
 pub fn tell_effort(effort: &[Effort], console: &Console) {

@@ -11,11 +11,15 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use specnorm::{Progress, Silent, display::quote, eval::Searcher};
-
-use super::{Console, args::ReadArgs, spaces::AlignedArgs};
 use printer::Printer;
 use queries::Queries;
+
+use super::{Console, args::ReadArgs, spaces::AlignedArgs};
+use crate::{
+    Progress, Silent,
+    display::{counted, quote},
+    eval::Searcher,
+};
 
 /// Queries are answered in chunks of at most this many rows and translations, to bound the memory.
 const CHUNK_ROWS: usize = 8_192;
@@ -70,10 +74,15 @@ impl Args {
         let (from, to) =
             (translator.source().require_words()?, translator.target().require_words()?);
         self.spaces.note_if_unaligned(&translator, console)?;
+        let has_direction =
+            |row: &usize| translator.source().vectors().row(*row).iter().any(|&value| value != 0.0);
         let mut searcher = translator.searcher();
         let mut printer = Printer::new(from, to, self.json)?;
         if self.all {
-            let rows = Vec::from_iter(0..from.len());
+            let rows = Vec::from_iter((0..from.len()).filter(has_direction));
+            if rows.len() < from.len() {
+                console.note(&format!("skipped {}", counted(from.len() - rows.len(), "zero row")));
+            }
             self.answer(&rows, &mut searcher, &mut printer, console)?;
             return printer.finish();
         }
@@ -85,10 +94,13 @@ impl Args {
         while let Some(words) = queries.next_batch()? {
             let mut rows = Vec::new();
             for word in words {
-                if let Some(row) = from.find(&word) {
+                if let Some(row) = from.find(&word).filter(has_direction) {
                     rows.push(row);
                 } else {
-                    console.note(&format!("{} is not in the source vocabulary", quote(&word)));
+                    console.note(&format!(
+                        "{} is not in the source vocabulary, or its row is zero",
+                        quote(&word)
+                    ));
                     printer.add_unknown(&word);
                 }
             }

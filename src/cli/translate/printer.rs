@@ -7,7 +7,8 @@ use std::{
 
 use anyhow::Result;
 use serde_json::json;
-use specnorm::{Vocab, display::escape, eval::Neighbor, format::AtomicFile};
+
+use crate::{Vocab, display::escape, eval::Neighbor, format::AtomicFile};
 
 const JSON_OPENING: &str = "{\n  \"words\": [";
 

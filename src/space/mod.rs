@@ -1,0 +1,20 @@
+//! What a space is made of, and what is learned from one.
+
+mod embeddings;
+pub(crate) mod lexicon;
+pub(crate) mod moments;
+mod noise;
+mod payload;
+pub(crate) mod spectrum;
+pub(crate) mod transform;
+pub(crate) mod vocab;
+pub(crate) mod weiszfeld;
+
+pub(crate) use embeddings::check_dim;
+pub use embeddings::{Embeddings, MAX_DIM};
+pub use lexicon::{Dictionary, Lexicon, SimilaritySet};
+pub(crate) use noise::Noise;
+pub(crate) use payload::Payload;
+pub use spectrum::Spectrum;
+pub use transform::Transform;
+pub use vocab::Vocab;

@@ -1,0 +1,146 @@
+//! A fitted normalization or alignment: steps that act on each row alone.
+
+use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2};
+
+use crate::{
+    Error, Result,
+    error::require,
+    linalg::{
+        add_product, product, rows,
+        rows::{flat, flat_mut},
+    },
+};
+
+/// One operation on a row `x`.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Step {
+    /// `x + offset`
+    Shift(Array1<f32>),
+    /// `x + (x · down) · up`
+    LowRank { down: Array2<f32>, up: Array2<f32> },
+    /// `x · matrix`
+    Linear(Array2<f32>),
+    /// `x / ‖x‖`
+    Unit,
+}
+
+impl Step {
+    pub fn subtract(point: &ArrayRef1<f64>) -> Self {
+        Self::Shift(point.mapv(|value| -value as f32))
+    }
+
+    pub fn linear(matrix: &ArrayRef2<f64>) -> Self {
+        Self::Linear(narrow(matrix))
+    }
+
+    /// Multiplies the component along each orthonormal column of `directions` by its factor.
+    pub fn scale_directions(directions: &ArrayRef2<f64>, factors: &ArrayRef1<f64>) -> Self {
+        let up = directions.to_owned() * factors.mapv(|factor| factor - 1.0);
+        if 2 * factors.len() < directions.nrows() {
+            Self::LowRank { down: narrow(directions), up: narrow(&up.t()) }
+        } else {
+            Self::linear(&(product(directions, &up.t()) + Array2::<f64>::eye(directions.nrows())))
+        }
+    }
+
+    /// The dimension that comes out when `dim` goes in, or `None` if `dim` does not fit.
+    pub fn output_dim(&self, dim: usize) -> Option<usize> {
+        match self {
+            Self::Shift(offset) => (offset.len() == dim).then_some(dim),
+            Self::LowRank { down, up } => {
+                (down.nrows() == dim && up.dim() == (down.ncols(), dim)).then_some(dim)
+            }
+            Self::Linear(matrix) => (matrix.nrows() == dim).then_some(matrix.ncols()),
+            Self::Unit => Some(dim),
+        }
+    }
+
+    pub fn apply(&self, mut vectors: Array2<f32>) -> Array2<f32> {
+        let dim = vectors.ncols();
+        match self {
+            Self::Shift(offset) => rows::shift(flat_mut(&mut vectors), flat(offset)),
+            Self::LowRank { down, up } if up.nrows() == 1 => {
+                rows::add_rank_one(flat_mut(&mut vectors), flat(down), flat(up))
+            }
+            Self::LowRank { down, up } => {
+                let components = product(&vectors, down);
+                add_product(&mut vectors, &components, up);
+            }
+            Self::Linear(matrix) => return product(&vectors, matrix),
+            Self::Unit => rows::unit(flat_mut(&mut vectors), dim),
+        }
+        vectors
+    }
+}
+
+/// A row-major `f32` copy.
+pub(crate) fn narrow(matrix: &ArrayRef2<f64>) -> Array2<f32> {
+    matrix.as_standard_layout().mapv(|value| value as f32)
+}
+
+/// An `f64` copy.
+pub(crate) fn widen(matrix: &ArrayRef2<f32>) -> Array2<f64> {
+    matrix.mapv(f64::from)
+}
+
+/// What a pipeline or an aligner learned. It applies to any rows of the same space.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Transform {
+    input_dim: usize,
+    output_dim: usize,
+    steps: Vec<Step>,
+}
+
+impl Transform {
+    /// The transform that changes nothing.
+    pub fn identity(dim: usize) -> Self {
+        Self { input_dim: dim, output_dim: dim, steps: Vec::new() }
+    }
+
+    /// The dimension of the rows that it takes.
+    pub fn input_dim(&self) -> usize {
+        self.input_dim
+    }
+
+    /// The dimension of the rows that it gives.
+    pub fn output_dim(&self) -> usize {
+        self.output_dim
+    }
+
+    /// Whether it centres, so that a zero row does not stay zero.
+    pub fn moves_origin(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::Shift(_)))
+    }
+
+    /// This transform followed by `next`.
+    pub fn then(self, next: &Self) -> Result<Self> {
+        next.accept(self.output_dim)?;
+        Ok(self.with(next.steps.iter().cloned()))
+    }
+
+    /// Transforms rows of the right width, and does not check the result.
+    pub(crate) fn map(&self, vectors: Array2<f32>) -> Array2<f32> {
+        self.steps.iter().fold(vectors, |vectors, step| step.apply(vectors))
+    }
+
+    pub(crate) fn with(mut self, steps: impl IntoIterator<Item = Step>) -> Self {
+        self.extend(steps);
+        self
+    }
+
+    pub(crate) fn extend(&mut self, steps: impl IntoIterator<Item = Step>) {
+        for step in steps {
+            self.output_dim = step.output_dim(self.output_dim).expect("steps are made to fit");
+            self.steps.push(step);
+        }
+    }
+
+    pub(crate) fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+
+    pub(crate) fn accept(&self, found: usize) -> Result<()> {
+        require!(found == self.input_dim, Error::WrongWidth { found, expected: self.input_dim });
+        Ok(())
+    }
+}

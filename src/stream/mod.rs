@@ -1,0 +1,16 @@
+//! Rows in motion: batches, and the ways to keep, sample and count them in bounded memory.
+
+mod batches;
+mod resources;
+mod sample;
+mod sorter;
+mod sources;
+mod spill;
+mod store;
+
+pub(crate) use batches::{BATCH_ROWS, Job, Jobs, PAYLOAD_BYTES};
+pub use batches::{Batches, Shape};
+pub use resources::Resources;
+pub(crate) use sample::Reservoir;
+pub(crate) use sorter::Sorter;
+pub(crate) use store::Store;

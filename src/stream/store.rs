@@ -1,0 +1,231 @@
+//! Rows kept between passes: in memory while it lasts, then in a temporary file.
+//!
+//! Vectors are kept in blocks, the unit of every sum. A block is one batch, unless a long payload
+//! made the reader cut it into several.
+
+use std::{num::NonZeroUsize, ops::Range, sync::Arc};
+
+use bytemuck::cast_slice;
+use ndarray::{Array2, Axis, s};
+
+use super::{BATCH_ROWS, Batches, Job, Jobs, Resources, Shape, batches::covering, spill::Spill};
+use crate::{Embeddings, Result, linalg::rows::flat, parallel, space::Payload};
+
+/// A clone shares the rows.
+#[derive(Clone)]
+pub(crate) struct Store {
+    shape: Shape,
+    blocks: Vec<Block>,
+    /// The bytes of memory that are left. `None` keeps nothing, for rows that are read only once.
+    room: Option<usize>,
+    spill: Arc<Spill>,
+}
+
+#[derive(Clone)]
+struct Block {
+    vectors: Held<Array2<f32>>,
+    parts: Vec<Part>,
+}
+
+/// One batch of a block.
+#[derive(Clone)]
+struct Part {
+    rows: Range<usize>,
+    rows_in_file: usize,
+    payload: Held<Payload>,
+}
+
+#[derive(Clone)]
+enum Held<T> {
+    InMemory(Arc<T>),
+    /// The offset in the spill file, and the number of values or bytes there.
+    Spilled(u64, usize),
+}
+
+impl Store {
+    pub fn new(shape: Shape, room: Option<usize>, resources: &Resources) -> Self {
+        let spill = Arc::new(Spill::new(&resources.spill_dir));
+        Self { shape: Shape { rows: Some(0), ..shape }, blocks: Vec::new(), room, spill }
+    }
+
+    /// Keeps a stream as it is, in one of `shares` equal parts of the memory.
+    pub fn of(input: Batches, shares: usize, resources: &Resources) -> Result<Self> {
+        let room = resources.room_for_rows(input.shape.dim)? / shares;
+        let mut store = Self::new(input.shape, Some(room), resources);
+        let input = input.reborrow().tracked("reading", resources.progress);
+        store.load(input, |vectors| Ok((vectors, ())), |()| ())?;
+        Ok(store)
+    }
+
+    pub fn rows(&self) -> usize {
+        self.shape.rows.unwrap_or(0)
+    }
+
+    /// The first pass. `work` maps each block's vectors in parallel, and `merge` gets what else
+    /// it found, in order.
+    pub fn load<U: Send>(
+        &mut self,
+        input: Batches,
+        work: impl Fn(Array2<f32>) -> Result<(Array2<f32>, U)> + Sync,
+        mut merge: impl FnMut(U) + Send,
+    ) -> Result<()> {
+        let empty = Array2::zeros((0, input.shape.dim));
+        // The block that short batches are gathered into.
+        let (mut open, mut parts) = (empty.clone(), Vec::new());
+        let mut keep = |store: &mut Self, (vectors, found), parts| {
+            merge(found);
+            store.push(vectors, parts)
+        };
+        parallel::ordered(
+            input.jobs,
+            |job| {
+                let Embeddings { vectors, payload } = (job.run)()?;
+                let rows = vectors.nrows();
+                let is_whole = job.rows == BATCH_ROWS && rows > 0;
+                let outcome = if is_whole { Ok(work(vectors)?) } else { Err(vectors) };
+                Ok((job.continues, job.rows, rows, payload, outcome))
+            },
+            |(continues, rows_in_file, rows, payload, outcome)| {
+                if !continues && !open.is_empty() {
+                    let block = std::mem::replace(&mut open, empty.clone());
+                    keep(self, work(block)?, std::mem::take(&mut parts))?;
+                }
+                let rows = open.nrows()..open.nrows() + rows;
+                if self.room.is_some() && !rows.is_empty() {
+                    parts.push(Part { rows, rows_in_file, payload: self.hold(payload)? });
+                }
+                match outcome {
+                    Ok(done) => keep(self, done, std::mem::take(&mut parts))?,
+                    Err(vectors) => open.append(Axis(0), vectors.view()).expect("one width"),
+                }
+                Ok(())
+            },
+        )?;
+        if open.is_empty() { Ok(()) } else { keep(self, work(open)?, parts) }
+    }
+
+    /// A later pass. `work` must not widen the rows, since spilled ones stay in their place.
+    pub fn pass<U: Send>(
+        &mut self,
+        changes_rows: bool,
+        work: impl Fn(Array2<f32>) -> Result<(Array2<f32>, U)> + Sync,
+        mut merge: impl FnMut(U) + Send,
+    ) -> Result<()> {
+        assert!(self.room.is_some(), "a second pass needs the rows");
+        let (dim, spill) = (self.shape.dim, &self.spill);
+        let visit = |Block { vectors: held, .. }: &mut Block| {
+            let old = std::mem::replace(held, Held::Spilled(0, 0));
+            let start = if let Held::Spilled(start, _) = old { Some(start) } else { None };
+            let (vectors, found) = work(old.into_vectors(dim, spill)?)?;
+            let new_dim = vectors.ncols();
+            if let Some(start) = start.filter(|_| changes_rows) {
+                spill.write(cast_slice(flat(&vectors)), start)?;
+            }
+            *held = match start {
+                Some(start) => Held::Spilled(start, vectors.len()),
+                None => Held::InMemory(Arc::new(vectors)),
+            };
+            Ok((new_dim, found))
+        };
+        parallel::ordered(self.blocks.iter_mut(), visit, |(new_dim, found)| {
+            self.shape.dim = new_dim;
+            merge(found);
+            Ok(())
+        })
+    }
+
+    /// Claims memory for `size` bytes, and for the eighth by which an allocator may round up.
+    fn has_room(&mut self, size: usize) -> bool {
+        let left = self.room.and_then(|room| room.checked_sub(size + size / 8));
+        self.room = left.or(self.room);
+        left.is_some()
+    }
+
+    fn hold(&mut self, payload: Payload) -> Result<Held<Payload>> {
+        // A payload grew by doubling, which leaves as much again in holes.
+        if self.has_room(2 * payload.memory()) {
+            return Ok(Held::InMemory(Arc::new(payload)));
+        }
+        let bytes = payload.to_bytes();
+        Ok(Held::Spilled(self.spill.append(&bytes)?, bytes.len()))
+    }
+
+    fn push(&mut self, vectors: Array2<f32>, parts: Vec<Part>) -> Result<()> {
+        self.shape.rows = Some(self.rows() + vectors.nrows());
+        self.shape.dim = vectors.ncols();
+        if self.room.is_some() {
+            let bytes = cast_slice(flat(&vectors));
+            let vectors = match self.has_room(bytes.len()) {
+                true => Held::InMemory(Arc::new(vectors)),
+                false => Held::Spilled(self.spill.append(bytes)?, vectors.len()),
+            };
+            self.blocks.push(Block { vectors, parts });
+        }
+        Ok(())
+    }
+
+    /// A copy of the rows, as a stream that can be read again.
+    pub fn batches<'a>(&self) -> Batches<'a> {
+        let store = self.clone();
+        self.clone().into_batches().with_restart(move || store.clone().into_batches().jobs)
+    }
+
+    /// The rows, as a stream that frees them as it goes.
+    pub fn into_batches<'a>(self) -> Batches<'a> {
+        let Self { shape, blocks, spill, .. } = self;
+        let jobs_of = move |Block { vectors, parts }| -> Vec<Job<'a>> {
+            let job = |(Part { rows, rows_in_file, payload }, held): (Part, Held<Array2<f32>>)| {
+                let (spill, continues) = (Arc::clone(&spill), rows.start > 0);
+                let run = move || {
+                    let mut vectors = held.into_vectors(shape.dim, &spill)?;
+                    if rows.len() < vectors.nrows() {
+                        vectors = vectors.slice(s![rows, ..]).to_owned();
+                    }
+                    let payload = match payload {
+                        Held::InMemory(payload) => Arc::unwrap_or_clone(payload),
+                        Held::Spilled(start, size) => {
+                            Payload::from_bytes(&spill.read(size, start)?)
+                        }
+                    };
+                    Ok(Embeddings { vectors, payload })
+                };
+                Job { continues, ..Job::new(rows_in_file, run) }
+            };
+            parts.into_iter().zip(std::iter::repeat(vectors)).map(job).collect()
+        };
+        Batches::new(shape, blocks.into_iter().flat_map(jobs_of))
+    }
+}
+
+impl Held<Array2<f32>> {
+    fn into_vectors(self, dim: usize, spill: &Spill) -> Result<Array2<f32>> {
+        Ok(match self {
+            Self::InMemory(vectors) => Arc::unwrap_or_clone(vectors),
+            Self::Spilled(start, count) => {
+                Embeddings::from_values(Payload::default(), spill.read(count, start)?, dim).vectors
+            }
+        })
+    }
+}
+
+impl<'a> Batches<'a> {
+    /// At least the first `head` rows, and then all rows. What cannot be read again is stored, in
+    /// one of `shares` equal parts of the memory.
+    pub(crate) fn twice(
+        mut self,
+        head: Option<NonZeroUsize>,
+        shares: usize,
+        resources: &Resources,
+    ) -> Result<(Self, Self)> {
+        if let Some(again) = self.again() {
+            return Ok((again, self));
+        }
+        let shape = self.shape;
+        let jobs = covering(&mut self.jobs, head.map_or(usize::MAX, NonZeroUsize::get));
+        let store =
+            Store::of(Batches::new(shape, jobs.map(|job| -> Job { job })), shares, resources)?;
+        let first = Self::new(shape, store.batches().jobs);
+        let stored: Jobs<'a> = store.into_batches().jobs;
+        Ok((first, Self::new(shape, stored.chain(self.jobs))))
+    }
+}

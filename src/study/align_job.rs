@@ -1,0 +1,184 @@
+//! The align job: normalize the spaces, align each source with the target, score and judge it.
+
+use serde::Serialize;
+
+use super::{Diagnosis, doubts, score_among};
+use crate::{
+    Batches, Dictionary, Embeddings, Fitted, Lexicon, Progress, Recipe, Resources, Result,
+    Transform,
+    align::{Alignment, Effort, Method, Settings, scot},
+    eval::Bli,
+};
+
+/// Everything that decides an alignment.
+#[derive(Debug, Clone, Serialize)]
+pub struct AlignJob {
+    /// The method.
+    pub method: Method,
+    /// The normalization of every space.
+    pub recipe: Recipe,
+    /// The method's settings.
+    #[serde(skip)]
+    pub settings: Settings,
+}
+
+/// Where a source's training pairs come from.
+#[derive(Debug, Clone)]
+pub enum Training {
+    /// There are none.
+    None,
+    /// The words that both vocabularies spell alike.
+    Identical,
+    /// A dictionary.
+    Dictionary(Dictionary),
+}
+
+/// A source's pairs, as rows.
+#[derive(Debug, Clone, Default)]
+pub struct Pairs {
+    /// To align on.
+    pub train: Option<Lexicon>,
+    /// To score on.
+    pub test: Option<Lexicon>,
+}
+
+impl Pairs {
+    /// Looks the words up, with a note for each doubt about them.
+    pub fn new(
+        training: &Training,
+        test: Option<&Dictionary>,
+        source: &Embeddings,
+        target: &Embeddings,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        let look_up = |dictionary: &Dictionary| {
+            let lexicon =
+                Lexicon::new(dictionary, source.require_words()?, target.require_words()?)?;
+            doubts::note(&dictionary.name, doubts::coverage(&lexicon), progress);
+            Ok(lexicon)
+        };
+        let train = match training {
+            Training::None => None,
+            Training::Identical => {
+                Some(Lexicon::identical(source.require_words()?, target.require_words()?)?)
+            }
+            Training::Dictionary(dictionary) => Some(look_up(dictionary)?),
+        };
+        let pairs = Self { train, test: test.map(look_up).transpose()? };
+        if let (
+            Training::Dictionary(_),
+            Some(file),
+            Self { train: Some(train), test: Some(test) },
+        ) = (training, test, &pairs)
+        {
+            doubts::note(&file.name, doubts::overlap(train, test), progress);
+        }
+        Ok(pairs)
+    }
+}
+
+/// A space after the job's normalization.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Side {
+    /// What results call it.
+    pub name: String,
+    /// The normalization.
+    pub fitted: Fitted,
+    /// The normalized rows.
+    pub rows: Embeddings,
+}
+
+/// What brings a side into the shared space.
+#[derive(Debug, Clone)]
+pub enum Mapping {
+    /// A transform of its normalized rows.
+    Transform(Transform),
+    /// Its moved rows, from a method that cannot map new ones.
+    Rows(Embeddings),
+}
+
+/// One source, aligned.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Aligned {
+    /// The source's name.
+    pub source: String,
+    /// The target's name.
+    pub target: String,
+    /// The job, as it ran.
+    #[serde(flatten)]
+    pub job: AlignJob,
+    /// The learning rate, if the method has one.
+    pub rate: Option<f64>,
+    /// The scores on the test pairs.
+    #[serde(flatten)]
+    pub scores: Option<Bli>,
+    /// What can be said without test pairs.
+    #[serde(flatten)]
+    pub diagnosis: Diagnosis,
+    /// For the source and for the target.
+    #[serde(skip)]
+    pub mappings: [Mapping; 2],
+    /// The method's steps.
+    #[serde(skip)]
+    pub effort: Vec<Effort>,
+}
+
+impl AlignJob {
+    /// Normalizes one space.
+    pub fn side(&self, name: &str, mut input: Batches, progress: &dyn Progress) -> Result<Side> {
+        if self.method == Method::Scot {
+            // One row past the limit is enough to refuse a file that has no header.
+            input = input.take(std::num::NonZeroUsize::new(scot::MAX_ROWS + 1));
+        }
+        let resources = Resources { progress, ..Resources::default() };
+        let (fitted, rows) =
+            self.recipe.run(input.reborrow(), &resources).map_err(|error| error.about(name))?;
+        let rows = rows.tracked("normalizing", progress).collect()?;
+        doubts::note(name, doubts::order(&rows), progress);
+        Ok(Side { name: name.into(), fitted, rows })
+    }
+
+    /// Aligns two normalized spaces, and scores any test pairs among the first `targets` rows.
+    pub fn fit_and_score(
+        &self,
+        source: &Embeddings,
+        target: &Embeddings,
+        pairs: &Pairs,
+        targets: usize,
+        progress: &dyn Progress,
+    ) -> Result<(Alignment, Option<Bli>)> {
+        let alignment =
+            self.method.align(source, target, pairs.train.as_ref(), &self.settings, progress)?;
+        let among = 0..targets.min(target.rows());
+        let scores =
+            pairs.test.as_ref().map(|test| score_among(&alignment, source, target, test, among));
+        let scores = scores.transpose()?;
+        Ok((alignment, scores))
+    }
+
+    /// Aligns, scores and judges one source.
+    pub fn run(
+        &self,
+        source: &Side,
+        target: &Side,
+        pairs: &Pairs,
+        progress: &dyn Progress,
+    ) -> Result<Aligned> {
+        let (x, y) = (&source.rows, &target.rows);
+        let (scores, diagnosis, mappings, effort) = if self.method == Method::Scot {
+            let coupled = scot::align(x, y, &self.settings, progress)?;
+            let diagnosis = Diagnosis::from(&coupled);
+            (None, diagnosis, [coupled.source, coupled.target].map(Mapping::Rows), coupled.effort)
+        } else {
+            let (alignment, scores) = self.fit_and_score(x, y, pairs, usize::MAX, progress)?;
+            let diagnosis = Diagnosis::new(self.method, &alignment, x, y, pairs.train.as_ref())?;
+            let Alignment { source, target, effort } = alignment;
+            (scores, diagnosis, [source, target].map(Mapping::Transform), effort)
+        };
+        let (source, target) = (source.name.clone(), target.name.clone());
+        let rate = self.settings.rate.or(self.method.default_rate());
+        Ok(Aligned { source, target, job: self.clone(), rate, scores, diagnosis, mappings, effort })
+    }
+}
