@@ -152,3 +152,11 @@ pub(crate) fn reserve(file: &mut File, size: usize) {
             rustix::fs::fallocate(file, rustix::fs::FallocateFlags::KEEP_SIZE, end, size as u64);
     }
 }
+
+/// Links to the files that the parent process left open for this one.
+pub(crate) fn inherited_files() -> impl Iterator<Item = PathBuf> {
+    const USUAL_DESCRIPTORS: std::ops::Range<i32> = 3..256;
+    // SAFETY: this only asks for a descriptor's flags. The standard library sets one on its own.
+    let is_inherited = |descriptor: &i32| unsafe { libc::fcntl(*descriptor, libc::F_GETFD) } == 0;
+    USUAL_DESCRIPTORS.filter(is_inherited).map(|descriptor| descriptor_path(&descriptor))
+}

@@ -9,13 +9,13 @@ use std::{
 
 use super::{
     atomic::{AtomicFile, Sealed, UNFINISHED},
-    paths::{folder_of, follow_links},
+    paths::{Identity, folder_of, follow_links},
 };
-use crate::{Error, Result, display, parallel::lock};
+use crate::{Error, Result, display, parallel::lock, sys};
 
-/// A commit takes milliseconds. Whoever locks a folder for longer is another program, such as
-/// `flock` around this very run.
-const LOCK_PATIENCE: Duration = Duration::from_secs(5);
+/// A commit takes milliseconds, or seconds on a busy disk. Whoever locks a folder for longer is
+/// another program.
+const LOCK_PATIENCE: Duration = Duration::from_secs(60);
 
 /// Files that are complete, and take their names when committed.
 #[derive(Debug, Default)]
@@ -110,12 +110,14 @@ pub(crate) fn hold_commits(path: &Path) -> Option<File> {
 
 /// `None` where the file system has no locks.
 fn lock_folder(folder: &Path, try_lock: fn(&File) -> Result<(), TryLockError>) -> Option<File> {
-    let folder = File::open(folder).ok()?;
+    let is_inherited = || sys::inherited_files().any(|file| Identity::of(&file) == Identity::of(folder));
+    let file = File::open(folder).ok()?;
     let started = Instant::now();
     loop {
-        match try_lock(&folder) {
-            Ok(()) => return Some(folder),
-            Err(TryLockError::WouldBlock) if started.elapsed() < LOCK_PATIENCE => {
+        match try_lock(&file) {
+            Ok(()) => return Some(file),
+            // Under `flock FOLDER specnorm …`, the lock is already this run's own.
+            Err(TryLockError::WouldBlock) if started.elapsed() < LOCK_PATIENCE && !is_inherited() => {
                 std::thread::sleep(Duration::from_millis(1));
             }
             Err(_) => return None,
