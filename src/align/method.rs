@@ -145,18 +145,19 @@ impl Method {
     pub(crate) fn examine(
         self,
         lexicon: &Lexicon,
-        source: &Embeddings,
-        target: &Embeddings,
+        dims: [usize; 2],
         progress: &dyn Progress,
     ) -> Result<()> {
-        for (side, rows, dim) in [
-            ("source", lexicon.sources(), source.dim()),
-            ("target", lexicon.targets(), target.dim()),
-        ] {
+        for (side, rows, dim) in
+            [("source", lexicon.sources(), dims[0]), ("target", lexicon.targets(), dims[1])]
+        {
             let words = distinct(&rows).0.len();
             if words < dim && !self.describe().induces() {
                 let shortage = Error::TooFewWords { side, words, dim };
-                require!(!self.describe().whitens, shortage.about(self));
+                require!(
+                    !self.describe().whitens,
+                    shortage.about(format!("too few pairs for {self}"))
+                );
                 progress.advise(
                     &format!("{shortage}, so part of the map is arbitrary"),
                     Remedy::SelfLearning,
@@ -181,7 +182,7 @@ impl Method {
         let problem = Problem::new(source, target, self.preprocessing(), &settings, progress);
         let lexicon = lexicon.filter(|lexicon| !lexicon.pairs.is_empty());
         if let Some(lexicon) = lexicon {
-            self.examine(lexicon, source, target, progress)?;
+            self.examine(lexicon, [source.dim(), target.dim()], progress)?;
         }
         let needs = |missing| Error::Needs { subject: self.name(), missing };
         match self.describe().solver {

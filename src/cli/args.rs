@@ -213,7 +213,7 @@ impl FitArgs {
         let Self { keep_basis, fit_rows, sample, seed } = *self;
         ensure!(
             !keep_basis || pipelines.iter().any(|pipeline| pipeline.beta().is_some()),
-            "--keep-basis has no effect: only SN leaves the input's axes"
+            "--keep-basis has no effect: it only keeps SN from rotating"
         );
         ensure!(
             fit_rows.or(sample).is_none() || pipelines.iter().any(Pipeline::needs_fitting),

@@ -52,6 +52,7 @@ impl MethodArgs {
     }
 }
 
-pub fn method_names() -> impl TypedValueParser<Value = Method> {
-    PossibleValuesParser::new(Method::ALL.map(Method::name)).try_map(|name| name.parse::<Method>())
+pub fn method_names(with_scot: bool) -> impl TypedValueParser<Value = Method> {
+    let methods = Method::ALL.into_iter().filter(|&method| with_scot || method != Method::Scot);
+    PossibleValuesParser::new(methods.map(Method::name)).try_map(|name| name.parse::<Method>())
 }

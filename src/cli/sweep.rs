@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use super::{
     Console,
@@ -44,7 +44,7 @@ pub struct Args {
 
     /// A method; may be repeated
     #[arg(short, long = "method", value_name = "METHOD", default_value = "proc", value_delimiter = ',', ignore_case = true,
-        value_parser = method_names())]
+        value_parser = method_names(false))]
     methods: Vec<Method>,
 
     /// Values of beta to try, for every SN that names none
@@ -68,10 +68,6 @@ pub struct Args {
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
         let recipes = self.fit.recipes(self.grid()?, self.read.max_vocab)?;
-        ensure!(
-            !self.methods.contains(&Method::Scot),
-            "scot takes no dictionary, so it cannot be swept"
-        );
         let settings = self.steps.settings(&self.methods, self.fit.seed)?;
         let trains = read_dictionaries(&self.dictionaries, self.files.len() - 1, "-d", console)?;
         let tests = read_dictionaries(&self.tests, self.files.len() - 1, "--test", console)?;

@@ -120,6 +120,7 @@ pub fn open<'a>(
         repairs,
         progress,
         may_be_empty: options.may_be_empty,
+        has_words: shape.has_words,
         unescapes: matches!(format, Format::Csv | Format::Tsv) && has_words && !options.raw_labels,
     });
     let sidecar_path = words_path.clone();
@@ -204,13 +205,20 @@ impl<'a> Reader<'a> {
         {
             sidecar.finish(file.rows.unwrap_or(0).max(self.rows_read))?;
         }
+        // Bare rows may be numbered later, so the stream must know at once how many are kept.
+        let recounts = file.repairs.is_some() && !file.has_words;
         self.file = Some(Arc::clone(&file));
         let run = move || {
             let decoded = (chunk.decode)()?;
             let words = words.map(|words| words.iter().take(chunk.rows).collect());
             file.accept(Decoded { words: words.or(decoded.words), ..decoded }, first_row)
         };
-        Ok(Some(Job { continues: left_in_block < BATCH_ROWS, ..Job::new(chunk.rows, run) }))
+        let mut job = Job::new(chunk.rows, run);
+        if recounts {
+            let batch = (job.run)()?;
+            job = Job::new(batch.rows(), || Ok(batch));
+        }
+        Ok(Some(Job { continues: left_in_block < BATCH_ROWS, ..job }))
     }
 
     fn finish(&mut self, file: &File) -> Result<()> {
@@ -263,6 +271,7 @@ struct File<'a> {
     repairs: Option<Mutex<Repairs>>,
     progress: &'a dyn Progress,
     may_be_empty: bool,
+    has_words: bool,
     unescapes: bool,
 }
 

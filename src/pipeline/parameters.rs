@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Error, MAX_DIM, Result, display::quote, error::require};
+use crate::{Error, Result, display::quote, error::require};
 
 /// What a stage's text gives, and what the stage has asked for so far.
 pub(super) struct Parameters<'a> {
@@ -36,7 +36,8 @@ impl<'a> Parameters<'a> {
             };
             let given =
                 brackets.strip_suffix(')').and_then(|inside| inside.split(',').map(pair).collect());
-            parameters.given = given.ok_or_else(|| parameters.expected(&["NAME"]))?;
+            // No stage asks for a nameless one, so `finish` refuses it, once the right names are known.
+            parameters.given = Option::unwrap_or(given, vec![("", f64::NAN)]);
         }
         Ok(parameters)
     }
@@ -60,11 +61,16 @@ impl<'a> Parameters<'a> {
         Ok(value)
     }
 
-    pub fn whole(&mut self, name: &'static str, default: Option<usize>) -> Result<usize> {
+    pub fn whole(
+        &mut self,
+        name: &'static str,
+        default: Option<usize>,
+        most: usize,
+    ) -> Result<usize> {
         let value = self.positive(name, default.map(|value| value as f64))?;
-        let allowed = format_args!("a whole number up to {MAX_DIM}");
+        let allowed = format_args!("a whole number up to {most}");
         require!(
-            value.fract() == 0.0 && value <= MAX_DIM as f64,
+            value.fract() == 0.0 && value <= most as f64,
             Error::out_of_range(name, allowed, value)
         );
         Ok(value as usize)

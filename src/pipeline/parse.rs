@@ -15,6 +15,7 @@ use super::{
 };
 use crate::{
     Error, Result,
+    display::quote,
     error::{find_named, require},
 };
 
@@ -92,17 +93,20 @@ impl Parser {
         };
         let stages = split_outside_brackets(stages, &['+', ',']);
         let terms = stages.iter().map(|stage| self.term(stage)).collect::<Result<_>>()?;
-        Ok(Pipeline { terms, iterations })
+        let pipeline = Pipeline { terms, iterations };
+        let expected = "I- repeats nothing, since its first stage runs only once".into();
+        let text = quote(text.as_bytes());
+        require!(
+            iterations.is_none() || pipeline.terms[0].stage.repeats(),
+            Error::Syntax { text, expected }
+        );
+        Ok(pipeline)
     }
 
     fn iterations(&mut self, prefix: &str) -> Result<Parameter> {
         let fallback = self.overrides.iterations.map(|count| ("iterations", count as f64));
         let mut parameters = Parameters::parse(prefix, fallback)?;
-        let count = parameters.whole("iterations", Some(DEFAULT_ITERATIONS))?;
-        require!(
-            count <= MAX_ITERATIONS,
-            Error::out_of_range("iterations", "at most 1,000", count)
-        );
+        parameters.whole("iterations", Some(DEFAULT_ITERATIONS), MAX_ITERATIONS)?;
         self.unused.iterations.take_if(|_| parameters.fallback.is_none());
         Ok(parameters.finish()?[0])
     }

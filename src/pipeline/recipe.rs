@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Fitted, Needs, Pipeline, Term, fitting::Fitting};
 use crate::{
-    Batches, Embeddings, Error, Resources, Result, Shape,
+    Batches, Embeddings, Error, Progress, Resources, Result, Shape,
     error::require,
+    progress::Muted,
     space::moments::Detail,
     stream::{Reservoir, Store},
 };
@@ -56,6 +57,17 @@ impl Recipe {
     pub fn normalize(&self, embeddings: &Embeddings) -> Result<(Fitted, Embeddings)> {
         let (fitted, output) = self.run(embeddings.into(), &Resources::default())?;
         Ok((fitted, output.collect()?))
+    }
+
+    /// The normalized rows alone, for a part of a job that `progress` may cancel.
+    pub(crate) fn normalize_muted(
+        &self,
+        rows: &Embeddings,
+        progress: &dyn Progress,
+    ) -> Result<Embeddings> {
+        self.run(rows.into(), &Resources { progress: &Muted(progress), ..Resources::default() })?
+            .1
+            .collect()
     }
 
     /// Fits to a stream, and returns the fit with the normalized stream.

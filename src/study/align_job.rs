@@ -152,8 +152,10 @@ impl AlignJob {
         let alignment =
             self.method.align(source, target, pairs.train.as_ref(), &self.settings, progress)?;
         let among = 0..targets.min(target.rows());
-        let scores =
-            pairs.test.as_ref().map(|test| score_among(&alignment, source, target, test, among));
+        let scores = pairs
+            .test
+            .as_ref()
+            .map(|test| score_among(&alignment, source, target, test, among, progress));
         let scores = scores.transpose()?;
         Ok((alignment, scores))
     }

@@ -141,6 +141,7 @@ impl Scorer<'_> {
             self.spaces.1,
             &thinned(pairs),
             self.targets.iter().copied(),
+            &Silent,
         )
     }
 

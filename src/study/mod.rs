@@ -20,7 +20,7 @@ pub use tune::Tunable;
 pub use verdict::{Distortion, Verdict};
 
 use crate::{
-    Embeddings, Lexicon, Result, Silent,
+    Embeddings, Lexicon, Progress, Result,
     align::Alignment,
     eval::{Bli, Metric, Translator},
     space::lexicon::distinct,
@@ -52,6 +52,7 @@ fn score_among(
     target: &Embeddings,
     test: &Lexicon,
     targets: impl Iterator<Item = usize>,
+    progress: &dyn Progress,
 ) -> Result<Bli> {
     let candidates: Vec<_> = test.targets().into_iter().chain(targets).collect();
     let (candidates, target_places) = distinct(&candidates);
@@ -60,7 +61,7 @@ fn score_among(
     let target = selected.as_ref().unwrap_or(target);
     let translator = alignment.translator(&source.select(&queries), target, Metric::Cosine)?;
     let pairs = source_places.into_iter().zip(target_places).collect();
-    Bli::new(&translator, &Lexicon { pairs, skipped: test.skipped }, &Silent)
+    Bli::new(&translator, &Lexicon { pairs, skipped: test.skipped }, progress)
 }
 
 fn first_targets(target: &Embeddings) -> std::ops::Range<usize> {

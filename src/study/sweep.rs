@@ -80,22 +80,29 @@ impl Sweep {
         doubts::note(target_name, doubts::order(target), progress);
         for pair in pairs {
             doubts::note(&pair.name, doubts::order(&pair.source), progress);
-            for (method, train) in
-                methods.iter().filter_map(|method| Some((method, pair.pairs.train.as_ref()?)))
-            {
-                method
-                    .examine(train, &pair.source, target, progress)
-                    .map_err(|error| error.about(&pair.name))?;
+            let mut dims = [0; 2];
+            for Recipe { pipeline, .. } in recipes {
+                for (dim, space) in dims.iter_mut().zip([&pair.source, target]) {
+                    *dim = pipeline
+                        .output_dim(space.dim())
+                        .map_err(|error| error.about(pipeline))?
+                        .max(*dim);
+                }
+            }
+            for method in methods {
+                let train = pair.pairs.train.as_ref().ok_or(Error::Empty("pairs to align on"))?;
+                method.examine(train, dims, progress).map_err(|error| error.about(&pair.name))?;
             }
         }
         let per_recipe = pairs.len() * methods.len();
         progress.begin("sweeping", Some(recipes.len() * per_recipe));
         let (mut results, mut sign_tests) = (Vec::<SweepResult>::new(), Vec::new());
         for recipe in recipes {
-            let (pipeline, y) = (recipe.pipeline.to_string(), recipe.normalize(target)?.1);
+            let (pipeline, y) =
+                (recipe.pipeline.to_string(), recipe.normalize_muted(target, progress)?);
             let start = results.len();
             for pair in pairs {
-                let x = recipe.normalize(&pair.source)?.1;
+                let x = recipe.normalize_muted(&pair.source, progress)?;
                 for method in methods {
                     progress.status(&format!("{} with {pipeline} and {method}", pair.name));
                     let job =

@@ -51,7 +51,10 @@ impl AlignJob {
             .map(|(kept, held_out)| Pairs { train: Some(kept), test: Some(thinned(&held_out)) })
             .collect();
         let score = |job: &Self, folds: &[Pairs]| {
-            let (x, y) = (job.recipe.normalize(source)?.1, job.recipe.normalize(target)?.1);
+            let (x, y) = (
+                job.recipe.normalize_muted(source, progress)?,
+                job.recipe.normalize_muted(target, progress)?,
+            );
             let mut sum = 0.0;
             for fold in folds {
                 let (_, scores) =

@@ -185,3 +185,18 @@ fn oversized_files_of_word_pairs_are_refused() {
 fn a_gap_between_gzip_members_is_refused() {
     assert_refused([gzip(b"a 1 2\n"), vec![0; 512], gzip(b"c 5 6\n")].concat(), &["gap of zeros"]);
 }
+
+#[test]
+fn repaired_bare_rows_are_numbered_without_gaps() {
+    let value = |row| if row % 7 == 0 { f32::NAN } else { row as f32 };
+    let input = npy("<f4", "False", "(700, 1)", &floats(&Vec::from_iter((0..700).map(value))));
+    for command in ["convert", "normalize -p C+L+C"] {
+        let text =
+            Scratch::new().pipe(&format!("{command} - -o - --to glove --repair"), &input).text();
+        assert!(
+            text.lines()
+                .map(|line| line.split(' ').next().unwrap().parse::<usize>().unwrap())
+                .eq(0..600)
+        );
+    }
+}

@@ -116,6 +116,8 @@ fn options_without_effect_or_sense_are_refused() {
         ("-p SN --iterations 3", "--iterations has no effect"),
         ("-p C --keep-basis", "--keep-basis has no effect"),
         ("-p L --fit-rows 5", "no effect"),
+        ("-p PR(3)", "write PR(k=NUMBER)"),
+        ("-p I-PCA(k=3)", "repeats nothing"),
         ("-p C+X", "unknown stage \"X\""),
         ("--beta 0", "above 0"),
         ("--to npy --precision 4", "--precision is for text"),

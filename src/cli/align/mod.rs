@@ -59,7 +59,7 @@ pub struct Args {
 
     /// The method
     #[arg(short, long, default_value = "proc", ignore_case = true, hide_possible_values = true,
-        value_parser = method_names())]
+        value_parser = method_names(true))]
     method: Method,
 
     /// The folder to write into
@@ -212,8 +212,8 @@ impl Args {
         let (has_pairs, is_one_source) = (self.has_training_pairs(), self.files.len() == 2);
         if method == Method::Scot {
             ensure!(
-                self.tests.is_empty(),
-                "scot takes no --test\n  score its result with `specnorm eval foscttm`"
+                self.tests.is_empty() && !self.tune && is_one_source,
+                "scot takes one source, and no --test or --tune\n  score its result with `specnorm eval foscttm`"
             );
         } else {
             ensure!(

@@ -110,14 +110,17 @@ pub(crate) fn hold_commits(path: &Path) -> Option<File> {
 
 /// `None` where the file system has no locks.
 fn lock_folder(folder: &Path, try_lock: fn(&File) -> Result<(), TryLockError>) -> Option<File> {
-    let is_inherited = || sys::inherited_files().any(|file| Identity::of(&file) == Identity::of(folder));
+    let is_inherited =
+        || sys::inherited_files().any(|file| Identity::of(&file) == Identity::of(folder));
     let file = File::open(folder).ok()?;
     let started = Instant::now();
     loop {
         match try_lock(&file) {
             Ok(()) => return Some(file),
             // Under `flock FOLDER specnorm …`, the lock is already this run's own.
-            Err(TryLockError::WouldBlock) if started.elapsed() < LOCK_PATIENCE && !is_inherited() => {
+            Err(TryLockError::WouldBlock)
+                if started.elapsed() < LOCK_PATIENCE && !is_inherited() =>
+            {
                 std::thread::sleep(Duration::from_millis(1));
             }
             Err(_) => return None,

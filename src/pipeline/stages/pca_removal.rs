@@ -4,7 +4,7 @@ use ndarray::{Array1, s};
 
 use super::{Definition, Fitting, Needs, Stage, center::Center};
 use crate::{
-    Error, Result,
+    Error, MAX_DIM, Result,
     error::require,
     linalg::Leading,
     space::{moments::Detail, transform::Step},
@@ -13,7 +13,7 @@ use crate::{
 pub(super) const DEFINITION: Definition = Definition {
     names: &["PR", "pca-removal"],
     summary: "centre, then remove the top principal directions: PR(k=1)",
-    parse: |given| Ok(Box::new(PcaRemoval { k: given.whole("k", Some(1))? })),
+    parse: |given| Ok(Box::new(PcaRemoval { k: given.whole("k", Some(1), MAX_DIM)? })),
 };
 
 /// Rounding leaves so much of a direction with this many times the energy of the next that it

@@ -2,7 +2,7 @@
 
 use super::{Definition, Fitting, Needs, Stage};
 use crate::{
-    Result,
+    MAX_DIM, Result,
     linalg::Leading,
     space::{moments::Detail, transform::Step},
 };
@@ -10,7 +10,7 @@ use crate::{
 pub(super) const DEFINITION: Definition = Definition {
     names: &["SSVZ"],
     summary: "keep only the top singular values: SSVZ(k=40)",
-    parse: |given| Ok(Box::new(TopValues { k: given.whole("k", Some(40))? })),
+    parse: |given| Ok(Box::new(TopValues { k: given.whole("k", Some(40), MAX_DIM)? })),
 };
 
 #[derive(Debug)]

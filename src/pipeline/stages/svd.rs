@@ -4,7 +4,7 @@ use ndarray::s;
 
 use super::{Definition, Fitting, Needs, Parameters, Stage};
 use crate::{
-    Error, Result,
+    Error, MAX_DIM, Result,
     error::require,
     linalg::Leading,
     space::{moments::Detail, transform::Step},
@@ -26,7 +26,7 @@ pub(super) enum Svd {
 impl Svd {
     pub fn parse(given: &mut Parameters) -> Result<Self> {
         if !given.has("share") {
-            return given.whole("k", None).map(Self::Columns);
+            return given.whole("k", None, MAX_DIM).map(Self::Columns);
         }
         let share = given.positive("share", None)?;
         require!(share <= 1.0, Error::out_of_range("share", "at most 1", share));
