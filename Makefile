@@ -41,6 +41,7 @@ lint: openblas $(VENV)/requirements.txt
 	$(PYTHON) -m mypy
 
 bench: build $(VENV)/requirements.txt
+	cargo build --release --locked --example time_normalize
 	scripts/real-vectors $(BENCH_VECTORS)
 	$(PYTHON) scripts/bench.py $(SPECNORM) $(BENCH_VECTORS) $(ONLY)
 

@@ -122,11 +122,19 @@ PIPELINES: dict[str, list[Callable[[Matrix], Matrix]]] = {
 }
 
 
-def run_pipeline(name: str, source: str, target: str) -> None:
-    a = np.load(source)
+def run_stages(name: str, a: Matrix) -> Matrix:
     for stage in PIPELINES[name]:
         a = stage(a)
-    np.save(target, a)
+    return a
+
+
+def run_pipeline(name: str, source: str, target: str) -> None:
+    np.save(target, run_stages(name, np.load(source)))
+
+
+def in_memory(source: str) -> float:
+    a = np.load(source)
+    return timeit.timeit(lambda: normalize(a), number=1)
 
 
 def apply_transform(transform: str, source: str, target: str) -> None:
@@ -143,6 +151,53 @@ def apply_transform(transform: str, source: str, target: str) -> None:
         else:
             a = a @ tensors[f"{index}.matrix"]
     np.save(target, a)
+
+
+def bare_product(queries: str, targets: str) -> float:
+    """Seconds for all dot products, in tiles, and for nothing else."""
+    a, b = np.load(queries), np.load(targets)
+    tile = np.empty((2000, 4000), np.float32)
+    started = time.perf_counter()
+    for i in range(0, len(a), 2000):
+        for j in range(0, len(b), 4000):
+            left, right = a[i : i + 2000], b[j : j + 4000]
+            np.matmul(left, right.T, out=tile[: len(left), : len(right)])
+    return time.perf_counter() - started
+
+
+def ranks(queries: Matrix, targets: Matrix, own: Matrix) -> Matrix:
+    """The rank of each query's own target, by cosine."""
+    queries, targets = unit_rows(queries), unit_rows(targets)
+    scores = np.einsum("ij,ij->i", queries, targets[own])[:, None]
+    tiles = (queries @ targets[start : start + 4000].T for start in range(0, len(targets), 4000))
+    return 1 + sum(np.count_nonzero(tile > scores, axis=1) for tile in tiles)
+
+
+def pair_rows(path: str) -> Matrix:
+    """A dictionary of row numbers."""
+    return np.loadtxt(path, np.int64).T
+
+
+def score_bli(source: str, target: str, test: str) -> None:
+    sources, targets = pair_rows(test)
+    ranks(np.load(source)[sources], np.load(target), targets)
+
+
+def sweep(source: str, target: str, train: str, test: str, *pipelines: str) -> None:
+    (a, b), (sources, targets), raw = pair_rows(train), pair_rows(test), (np.load(source), np.load(target))
+    for name in pipelines:
+        x, y = (run_stages(name, side.copy()) for side in raw)
+        u, _, vt = np.linalg.svd(x[a].T @ y[b])
+        ranks(x[sources] @ (u @ vt), y, targets)
+
+
+def foscttm(first: str, second: str) -> None:
+    a, b = np.load(first), np.load(second)
+    own, lengths = ((a - b) ** 2).sum(1), (b * b).sum(1)
+    for start in range(0, len(a), 1000):
+        rows = a[start : start + 1000]
+        distances = (rows * rows).sum(1)[:, None] + lengths - 2 * rows @ b.T
+        np.count_nonzero(distances < own[start : start + 1000, None]), np.count_nonzero(distances < own)
 
 
 def recast(dtype: str, order: Literal["C", "F"], source: str, target: str) -> None:
@@ -162,11 +217,13 @@ def floor(squares: str, source: str, target: str | None = None) -> float:
     return copying + float(squares) * a.size * a.shape[1] * seconds_per_flop
 
 
-def make_matrix(rows: str, dim: str, target: str) -> None:
+def make_matrix(rows: str, dim: str, target: str, noise: str = "0") -> None:
     """Seeded rows with a mean and a few strong directions, like real embeddings."""
     a = np.random.default_rng(0).standard_normal((int(rows), int(dim)), dtype=np.float32)
     a *= (0.1 + np.arange(1, int(dim) + 1) ** -0.7).astype(np.float32)
     a += 0.05
+    if float(noise):
+        a += float(noise) * np.random.default_rng(1).standard_normal(a.shape, dtype=np.float32)
     np.save(target, a)
 
 
@@ -180,6 +237,11 @@ def main(job: str, *arguments: str) -> None:
         "pipeline": run_pipeline,
         "safetensors": lambda source, target: save_file(load_file(source), target),
         "floor": floor,
+        "product": bare_product,
+        "bli": score_bli,
+        "sweep": sweep,
+        "foscttm": foscttm,
+        "normalize": in_memory,
         "make": make_matrix,
     }
     if job == "gensim":
@@ -188,7 +250,7 @@ def main(job: str, *arguments: str) -> None:
         jobs[job] = lambda path: KeyedVectors.load_word2vec_format(path, binary=path.endswith(".bin"))
     started = time.perf_counter()
     result = jobs[job](*arguments)
-    print(result if job == "floor" else time.perf_counter() - started)
+    print(result if isinstance(result, float) else time.perf_counter() - started)
 
 
 if __name__ == "__main__":

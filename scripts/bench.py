@@ -17,16 +17,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SCRIPTS = Path(__file__).resolve().parent
-RUNS = 5
+RUNS = int(os.environ.get("RUNS", "5"))
 # A command is not repeated once it has used this many seconds.
 PATIENCE = 10
 # NumPy picks its best kernel only with these unset.
 PYTHON = f"env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE {shlex.quote(sys.executable)}"
 PYTHON_ON_ONE_THREAD = f"env OPENBLAS_NUM_THREADS=1 POLARS_MAX_THREADS=1 {PYTHON}"
-TUNED, REFERENCE, BASELINE = (
-    f"{PYTHON} {shlex.quote(str(SCRIPTS / name))}"
-    for name in ("tuned_numpy.py", "reference.py", "baselines.py")
-)
+TUNED = f"{PYTHON} {shlex.quote(str(SCRIPTS / 'tuned_numpy.py'))}"
+BASELINE = f"{PYTHON} {shlex.quote(str(SCRIPTS / 'baselines.py'))}"
+HAS_AVX512 = "avx512f" in Path("/proc/cpuinfo").read_text()
+
+
+def goal(avx2: float, avx512: float) -> float:
+    return avx512 if HAS_AVX512 else avx2
 
 
 @dataclass
@@ -39,7 +42,7 @@ class Case:
 
 
 def run(command: str) -> tuple[float, float]:
-    """Seconds and peak megabytes. A job of baselines.py reports its own seconds."""
+    """Seconds and peak megabytes. Jobs of baselines.py and library calls report their own seconds."""
     for stale in Path().glob("out*"):
         stale.unlink()
     os.sync()
@@ -50,7 +53,9 @@ def run(command: str) -> tuple[float, float]:
     seconds = time.perf_counter() - started
     if status:
         sys.exit(f"failed: {command}")
-    return float(printed) if command.startswith(BASELINE) else seconds, usage.ru_maxrss * 1024 / 1e6
+    return float(printed) if command.startswith(
+        (BASELINE, "time_normalize")
+    ) else seconds, usage.ru_maxrss * 1024 / 1e6
 
 
 def compare(case: Case) -> str:
@@ -81,8 +86,7 @@ def converted(extension: str, options: str = "") -> str:
 
 def main_job() -> Iterator[Case]:
     ours = "specnorm normalize -q de.vec -o out.vec"
-    yield Case("text to text", ours, "`tuned_numpy.py`", f"{TUNED} de.vec out.vec", 3)
-    yield Case("text to text", ours, "`reference.py`", f"{REFERENCE} normalize de.vec out.vec", 40)
+    yield Case("text to text", ours, "`tuned_numpy.py`", f"{TUNED} de.vec out.vec", goal(4.5, 6))
     yield Case("text to text", f"{ours} --threads 2", "one thread", f"{ours} --threads 1", 1.8)
     yield Case("pipe to pipe", "cat de.vec | specnorm normalize -q - -o - | cat > out.vec", "files", ours)
     npy = converted("npy")
@@ -91,8 +95,12 @@ def main_job() -> Iterator[Case]:
         f"specnorm normalize -q {npy} -o out.npy",
         "`tuned_numpy.py`",
         f"{TUNED} {npy} out.npy",
-        2,
+        goal(2.5, 3.5),
     )
+    for rows, dim, wanted in ((100_000, 1024, goal(2.2, 2.5)), (100, 3072, 10)):
+        run(f"{BASELINE} make {rows} {dim} made.npy")
+        job, theirs = "specnorm normalize -q made.npy -o out.npy", f"{TUNED} made.npy out.npy"
+        yield Case(f"{rows:,} × {dim:,}, npy", job, "`tuned_numpy.py`", theirs, wanted)
     long = converted("17.vec", "--precision 17")
     yield Case(
         "17 digits to text", ours.replace("de.vec", long), "`tuned_numpy.py`", f"{TUNED} {long} out.vec", 3
@@ -186,7 +194,6 @@ def shapes() -> Iterator[Case]:
         (2_000_000, 25),
         (400_000, 50),
         (100_000, 768),
-        (100_000, 1024),
         (10_000, 4096),
     ):
         run(f"{BASELINE} make {rows} {dim} made.npy")
@@ -195,6 +202,42 @@ def shapes() -> Iterator[Case]:
         run("specnorm convert -q made.npy -o made.vec --precision 4 2> /dev/null")
         ours, theirs = (command.replace(".npy", ".vec") for command in (ours, f"{TUNED} made.npy out.npy"))
         yield Case("the same as text", ours, "`tuned_numpy.py`", theirs, 2)
+
+
+def search() -> Iterator[Case]:
+    pairs = shlex.quote(str(SCRIPTS.parent / "data/en-de.train.tsv"))
+    run(f"specnorm align -q en.vec de.vec -d {pairs} -m proc-b -o aligned --to npy")
+    for kind, source, target in (
+        ("aligned", "aligned/en.npy", "aligned/de.npy"),
+        ("unaligned", "en.vec", converted("npy")),
+    ):
+        run(f"specnorm convert -q {source} --max-vocab 20000 -o queries.npy")
+        ours = f"specnorm translate -q queries.npy {target} --all -k 10 2> /dev/null"
+        yield Case(
+            f"`translate`, 20,000 {kind}", ours, "bare product", f"{BASELINE} product queries.npy {target}", 2
+        )
+    for rows, dim in ((8000, 100), (150_000, 200)):
+        for name, noise in (("a.npy", 0), ("b.npy", 0.25)):
+            run(f"{BASELINE} make {rows} {dim} {name} {noise}")
+            Path(f"{name}.vocab").write_text("".join(f"{row}\n" for row in range(rows)))
+        for name, listed in (("train.txt", range(3000)), ("test.txt", range(3000, 5000))):
+            Path(name).write_text("".join(f"{row} {row}\n" for row in listed))
+        shape = f"{rows:,} × {dim}"
+        ours = "specnorm eval bli -q a.npy b.npy -d test.txt"
+        yield Case(f"`eval bli`, {shape}", ours, "NumPy", f"{BASELINE} bli a.npy b.npy test.txt", 2)
+        ours = "specnorm sweep -q a.npy b.npy -d train.txt --test test.txt -p None -p I-C+SN+L"
+        theirs = f"{BASELINE} sweep a.npy b.npy train.txt test.txt None I-C+SN+L"
+        yield Case(f"`sweep`, {shape}", ours, "NumPy", theirs, 2)
+        if rows < 100_000:
+            ours = "specnorm eval foscttm -q a.npy b.npy"
+            yield Case(f"`eval foscttm`, {shape}", ours, "NumPy", f"{BASELINE} foscttm a.npy b.npy", 2)
+
+
+def library() -> Iterator[Case]:
+    for rows, dim in ((3000, 100), (150_000, 200), (40_000, 512)):
+        run(f"{BASELINE} make {rows} {dim} made.npy")
+        job, theirs = f"`Recipe::normalize`, {rows:,} × {dim}", f"{BASELINE} normalize made.npy"
+        yield Case(job, "time_normalize made.npy", "`tuned_numpy.normalize`", theirs, 2)
 
 
 def large() -> Iterator[Case]:
@@ -217,17 +260,20 @@ GROUPS: dict[str, Callable[[], Iterator[Case]]] = {
     "formats": formats,
     "pipelines": pipelines,
     "shapes": shapes,
+    "search": search,
+    "library": library,
     "large": large,
 }
 
 
 def main(binary: str, vectors: str, *groups: str) -> None:
-    os.environ["PATH"] = f"{Path(binary).resolve().parent}{os.pathsep}{os.environ['PATH']}"
-    source = Path(vectors).resolve() / "de.vec"
-    with tempfile.TemporaryDirectory(dir=source.parent) as folder:
+    built, real = Path(binary).resolve().parent, Path(vectors).resolve()
+    os.environ["PATH"] = os.pathsep.join([str(built), str(built / "examples"), os.environ["PATH"]])
+    with tempfile.TemporaryDirectory(dir=real) as folder:
         os.chdir(folder)
-        Path("de.vec").symlink_to(source)
-        for group in groups or ("main", "commands", "formats", "pipelines", "shapes"):
+        for name in ("en.vec", "de.vec"):
+            Path(name).symlink_to(real / name)
+        for group in groups or [group for group in GROUPS if group != "large"]:
             print(f"\n| {group} | specnorm | Baseline | Its cost | Ratio | Goal |\n{'|---' * 6}|")
             for case in GROUPS[group]():
                 print(compare(case), flush=True)

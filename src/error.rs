@@ -42,6 +42,8 @@ pub enum Error {
     MemoryLimit { dim: usize, threads: usize, needed: usize },
     #[error("this needs about {} MB of memory, and {} MB are available", needed / 1_000_000, available / 1_000_000)]
     OutOfMemory { needed: u64, available: u64 },
+    #[error("LAPACK needs {} MB more of address space than `ulimit -v` allows", needed / 1_000_000)]
+    AddressSpace { needed: usize },
     #[error("a sample of {size} rows does not fit in memory, which has room for {room}")]
     SampleTooLarge { size: usize, room: usize },
     #[error("the spill file in {folder}: {cause}")]

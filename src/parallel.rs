@@ -7,7 +7,7 @@ use std::{
 
 use crate::Result;
 
-/// The most threads that work at once: OpenBLAS is built for no more callers.
+/// The most threads that work at once. Cutting the input into batches cannot feed more.
 pub const MAX_THREADS: usize = 64;
 
 /// How many threads [`ordered`] uses.

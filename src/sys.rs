@@ -160,3 +160,8 @@ pub(crate) fn inherited_files() -> impl Iterator<Item = PathBuf> {
     let is_inherited = |descriptor: &i32| unsafe { libc::fcntl(*descriptor, libc::F_GETFD) } == 0;
     USUAL_DESCRIPTORS.filter(is_inherited).map(|descriptor| descriptor_path(&descriptor))
 }
+
+/// Whether this much address space can be had now.
+pub(crate) fn can_map(size: usize) -> bool {
+    memmap2::MmapMut::map_anon(size).is_ok()
+}

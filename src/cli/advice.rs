@@ -16,6 +16,7 @@ pub fn explain(error: &anyhow::Error) -> String {
         Some(Error::OutOfMemory { .. } | Error::TooManyRows { .. }) => {
             "read fewer rows with --max-vocab"
         }
+        Some(Error::AddressSpace { .. }) => "raise the limit, or lower --threads",
         Some(Error::SampleTooLarge { .. }) => {
             "lower --sample, raise --max-memory, or fit on all rows from disk"
         }

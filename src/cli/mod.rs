@@ -96,7 +96,6 @@ impl Status {
 
 /// Runs a command line, whose first word is the program, and returns the exit status.
 pub fn run(arguments: Vec<OsString>) -> u8 {
-    crate::linalg::stop_blas_threads();
     match Cli::from_arguments(&arguments).run() {
         Ok(Status::Fine) => 0,
         Ok(Status::Failed) => 1,
@@ -115,7 +114,13 @@ fn is_closed_pipe(error: &crate::Error) -> bool {
 impl Cli {
     /// Exits with help or a complaint, unless there is a command to run.
     fn from_arguments(arguments: &[OsString]) -> Self {
-        let version = format!("{}\n{}", env!("CARGO_PKG_VERSION"), crate::blas_version());
+        let version = format!(
+            "{}\nproducts: faer, {}\nsearch: {}\nLAPACK: {}",
+            env!("CARGO_PKG_VERSION"),
+            crate::linalg::kernel_name(),
+            crate::search::Kernel::best().name(),
+            crate::blas_version()
+        );
         let command = Self::command().version(&*version.leak());
         let matches = command.clone().try_get_matches_from(arguments).unwrap_or_else(|error| {
             // The complaint quotes arguments, so it is made again from harmless copies of them.

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{Embeddings, Result, SimilaritySet};
+use crate::{Embeddings, Result, SimilaritySet, linalg::rows::Inner};
 
 /// One data set's score.
 #[derive(Debug, Clone, Serialize)]
@@ -25,7 +25,7 @@ impl Similarity {
         let row = |word| words.find(word).map(|row| embeddings.vectors.row(row).mapv(f64::from));
         let known = set.pairs.iter().filter_map(|(a, b, score)| {
             let (a, b) = (row(a)?, row(b)?);
-            Some((a.dot(&b) / (a.dot(&a) * b.dot(&b)).sqrt().max(f64::MIN_POSITIVE), *score))
+            Some((a.inner(&b) / (a.inner(&a) * b.inner(&b)).sqrt().max(f64::MIN_POSITIVE), *score))
         });
         let (cosines, scores): (Vec<_>, Vec<_>) = known.unzip();
         let (evaluated, spearman) = (cosines.len(), spearman(&cosines, &scores));

@@ -24,9 +24,9 @@ pub fn sidecar_path(matrix: &Path) -> PathBuf {
 /// [`sidecar_path`], and then the place beside a link. Caches that link to files named by their
 /// hash keep the words there.
 pub(super) fn sidecar_places(matrix: &Path) -> Vec<PathBuf> {
-    let mut places = vec![sidecar_path(matrix), matrix.with_added_extension("vocab")];
-    places.dedup_by_key(|place| Identity::of(place));
-    places
+    let (own, beside_link) = (sidecar_path(matrix), matrix.with_added_extension("vocab"));
+    let is_same = own == beside_link || Identity::of(&own) == Identity::of(&beside_link);
+    if is_same { vec![own] } else { vec![own, beside_link] }
 }
 
 /// The word list that belongs to a matrix, if there is one.

@@ -6,7 +6,7 @@ use std::ffi::{c_char, c_int};
 
 use ndarray::{Array1, Array2, ArrayRef2, s};
 
-use super::{blas::blas_int, rows::flat_mut};
+use super::{openblas, rows::flat_mut};
 use crate::{Error, Result};
 
 /// Which of the largest eigenpairs to find.
@@ -159,6 +159,7 @@ pub(super) fn stedc(
 fn with_workspace(
     mut routine: impl FnMut(*mut f64, &c_int, *mut c_int, &c_int, &mut c_int),
 ) -> Result<()> {
+    let _lapack = openblas::enter()?;
     let (mut wanted, mut int_wanted, mut info) = (0.0, 0, 0);
     routine(&mut wanted, &-1, &mut int_wanted, &-1, &mut info);
     if info == 0 {
@@ -170,4 +171,8 @@ fn with_workspace(
         0 => Ok(()),
         _ => Err(Error::Numerical(format!("LAPACK's eigensolver failed with status {info}"))),
     }
+}
+
+fn blas_int(size: usize) -> c_int {
+    c_int::try_from(size).expect("matrix sides are limited far below 2^31")
 }

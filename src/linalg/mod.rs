@@ -1,19 +1,21 @@
-//! Every BLAS and LAPACK call, the vector kernels.
+//! Products, factorizations and vector kernels.
 #![allow(unsafe_code)]
 
-mod blas;
 mod eigen;
+mod few_rows;
+pub(crate) mod gram;
+mod gram_i16;
 mod krylov;
 mod lapack;
+mod openblas;
+mod products;
 mod reflectors;
 pub(crate) mod rows;
 mod svd;
 mod verify;
 
-pub use blas::blas_version;
-#[cfg(feature = "cli")]
-pub(crate) use blas::stop_blas_threads;
-pub(crate) use blas::{Real, add_product, cross_product, par_product, product, upper_gram};
 pub(crate) use eigen::Eigen;
 pub(crate) use lapack::Leading;
+pub use openblas::blas_version;
+pub(crate) use products::{Real, add_product, cross_product, kernel_name, par_product, product};
 pub(crate) use svd::{Svd, polar};

@@ -1,13 +1,13 @@
 //! All eigenpairs of a wide symmetric matrix, with the last step on all threads.
 //!
 //! LAPACK reduces the matrix to a tridiagonal one by reflections, solves that, and reflects the
-//! vectors back. Left to LAPACK, reflecting back takes half of the time.
+//! vectors back. Doing that here makes I-C+SN+L 13% faster on 5,000 × 2,048.
 
 use ndarray::{Array1, Array2, ArrayRef2, Axis, s};
 
 use super::{
-    blas::{add_product, product},
     lapack::{Tridiagonal, stedc, sytrd},
+    products::{add_product, product},
 };
 use crate::{Result, parallel};
 
@@ -27,7 +27,7 @@ pub(super) fn all_pairs(gram: &ArrayRef2<f64>) -> Result<(Array1<f64>, Array2<f6
             normal.slice_mut(s![..index]).fill(0.0);
             normal[index] = 1.0;
         }
-        let duals = product(&mixtures(&normals, factors), &normals);
+        let duals = product(&wy_factor(&normals, factors), &normals);
         let mut touched = vectors.slice_mut(s![.., first + 1..]);
         parallel::map(touched.axis_chunks_iter_mut(Axis(0), TILE_ROWS), |mut tile| {
             let components = product(&tile, &duals.t());
@@ -39,15 +39,16 @@ pub(super) fn all_pairs(gram: &ArrayRef2<f64>) -> Result<(Array1<f64>, Array2<f6
 }
 
 /// The M for which x + x (M V)ᵀ V is the row x after the reflections I − τᵢ vᵢᵀvᵢ, last one first.
-fn mixtures(normals: &ArrayRef2<f64>, factors: &[f64]) -> Array2<f64> {
+fn wy_factor(normals: &ArrayRef2<f64>, factors: &[f64]) -> Array2<f64> {
     let overlaps = product(normals, &normals.t());
-    let mut mixtures = Array2::zeros(overlaps.dim());
+    let mut wy_factor = Array2::zeros(overlaps.dim());
     for (index, factor) in factors.iter().enumerate().rev() {
-        let mut row = overlaps.row(index).dot(&mixtures);
+        let mut row =
+            product(&overlaps.slice(s![index..=index, ..]), &wy_factor).remove_axis(Axis(0));
         row[index] += 1.0;
-        mixtures.row_mut(index).scaled_add(-factor, &row);
+        wy_factor.row_mut(index).scaled_add(-factor, &row);
     }
-    mixtures
+    wy_factor
 }
 
 #[cfg(test)]

@@ -4,18 +4,32 @@
 
 use std::ops::Add;
 
-use ndarray::{Array2, ArrayRef, ArrayRef2, Dimension};
+use ndarray::{Array2, ArrayRef, ArrayRef1, ArrayRef2, Dimension};
 
 use super::Real;
 
 /// Compiles functions for the baseline and for wider vectors, and dispatches at run time.
 macro_rules! vectorized {
     ($($function:item)+) => {$(
-        #[multiversion::multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
+        #[multiversion::multiversion(targets(
+            "x86_64+avx512f+avx512bw+avx512dq+avx512vl+avx2+bmi1+bmi2+lzcnt+popcnt",
+            "x86_64+avx2+bmi1+bmi2+lzcnt+popcnt",
+        ))]
         $function
     )+};
 }
 pub(crate) use vectorized;
+
+/// The dot product of two vectors. ndarray's own would call OpenBLAS, from any thread.
+pub(crate) trait Inner {
+    fn inner(&self, other: &ArrayRef1<f64>) -> f64;
+}
+
+impl Inner for ArrayRef1<f64> {
+    fn inner(&self, other: &ArrayRef1<f64>) -> f64 {
+        inline_dot(flat(&self.as_standard_layout()), flat(&other.as_standard_layout()))
+    }
+}
 
 /// The values of a row-major array.
 pub(crate) fn flat<T, D: Dimension>(array: &ArrayRef<T, D>) -> &[T] {

@@ -4,8 +4,8 @@ use ndarray::{Array1, Array2, ArrayRef2};
 use ndarray_linalg::{JobSvd, SVDDC};
 
 use super::{
-    Eigen,
-    blas::product,
+    Eigen, openblas,
+    products::product,
     verify::{check_residual, prepare},
 };
 use crate::{Error, Result};
@@ -20,7 +20,8 @@ pub(crate) struct Svd {
 impl Svd {
     pub fn of(matrix: &ArrayRef2<f64>) -> Result<Self> {
         prepare(matrix)?;
-        let Ok((Some(u), values, Some(vt))) = matrix.to_owned().svddc(JobSvd::Some) else {
+        let factors = openblas::enter().map(|_lapack| matrix.to_owned().svddc(JobSvd::Some))?;
+        let Ok((Some(u), values, Some(vt))) = factors else {
             return Err(Error::Numerical("LAPACK's SVD did not converge".into()));
         };
         let v = vt.reversed_axes();

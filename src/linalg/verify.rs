@@ -2,11 +2,10 @@
 
 use ndarray::{ArrayRef1, ArrayRef2, Axis};
 
-use super::blas::use_one_thread;
+use super::product;
 use crate::{Error, Result, error::require};
 
 pub(super) fn prepare(matrix: &ArrayRef2<f64>) -> Result<()> {
-    use_one_thread();
     require!(matrix.iter().all(|value| value.is_finite()), Error::Overflow);
     Ok(())
 }
@@ -21,7 +20,8 @@ pub(super) fn check_residual(
     if values.is_empty() {
         return Ok(());
     }
-    let residual = matrix.dot(&v.sum_axis(Axis(1))) - u.dot(values);
+    let residual = product(matrix, &v.sum_axis(Axis(1)).insert_axis(Axis(1)))
+        - product(u, &values.view().insert_axis(Axis(1)));
     let largest = values.fold(0.0_f64, |largest, value| largest.max(value.abs()));
     ensure_small(residual.fold(0.0, |sum, value| sum + value.abs()), largest * u.nrows() as f64)
 }

@@ -8,12 +8,11 @@ use ndarray::{Array2, ArrayRef2};
 use twox_hash::XxHash3_64;
 
 use crate::{
-    Batches, Error, Progress, Result, Transform,
-    error::require,
+    Batches, Progress, Result, Transform,
     linalg::rows::flat,
     space::{
         Noise,
-        moments::{BlockMoments, Detail, Moments},
+        moments::{Detail, Gatherer, Moments, Totals},
         transform::Step,
     },
     stream::Store,
@@ -102,10 +101,10 @@ impl<'a, 'p> Fitting<'a, 'p> {
         if let Some((moments, _)) = self.known.take().filter(|(_, known)| *known >= detail) {
             return Ok(moments);
         }
-        let mut moments = Moments::new(self.width(), detail);
-        self.pass(|block| BlockMoments::of(block, detail), |part| moments.add(&part))?;
-        require!(moments.rows > 0, Error::Empty("rows to fit on"));
-        Ok(moments)
+        let gatherer = Gatherer::new(self.width(), detail);
+        let mut totals = Totals::default();
+        self.pass(|block, index| gatherer.gather(block, index), |sums| totals.add(sums))?;
+        gatherer.finish(totals)
     }
 
     /// Spares the next stage a pass, where the moments after the last step follow from those before.
@@ -113,18 +112,18 @@ impl<'a, 'p> Fitting<'a, 'p> {
         self.known = Some((moments, self.detail));
     }
 
-    /// Runs `gather` on every block in parallel, and `merge` on the results in order.
+    /// Runs `gather` on every block and its index in parallel, and `merge` on the results in order.
     pub fn pass<U: Send>(
         &mut self,
-        gather: impl Fn(&ArrayRef2<f32>) -> Result<U> + Sync,
+        gather: impl Fn(&ArrayRef2<f32>, usize) -> Result<U> + Sync,
         mut merge: impl FnMut(U) + Send,
     ) -> Result<()> {
         let (progress, caught_up) = (self.progress, Transform::identity(self.width()));
         let pending = std::mem::replace(&mut self.pending, caught_up);
-        let work = |block: Array2<f32>| {
+        let work = |block: Array2<f32>, index| {
             progress.proceed(block.nrows())?;
             let block = pending.map(block);
-            gather(&block).map(|part| (block, part))
+            gather(&block, index).map(|part| (block, part))
         };
         let Some(input) = self.input.take() else {
             progress.begin(&self.task, Some(self.store.rows()));
@@ -133,9 +132,9 @@ impl<'a, 'p> Fitting<'a, 'p> {
         progress.begin("reading", input.shape().rows);
         self.store.load(
             input,
-            |block| {
+            |block, index| {
                 let fingerprint = fingerprint(&block);
-                work(block).map(|(block, part)| (block, (part, fingerprint)))
+                work(block, index).map(|(block, part)| (block, (part, fingerprint)))
             },
             |(part, fingerprint)| {
                 merge(part);

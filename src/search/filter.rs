@@ -2,20 +2,16 @@
 //!
 //! AVX2 does four times as many such products a cycle as `f32` ones. The vectors are scaled so
 //! that a whole dot product fits in 16 bits; partial sums may wrap, which cancels in the end.
-#![allow(unsafe_code)]
 
 use ndarray::{ArrayRef2, Axis};
 
+use super::kernels::{Block, GROUP, Kernel, PANEL};
 use crate::{
     Result,
     linalg::rows::{dot, flat, vectorized},
     parallel,
 };
 
-/// Targets that are scored together.
-const PANEL: usize = 32;
-/// Queries that are scored together.
-const GROUP: usize = 4;
 /// Added to query values, since the instruction takes one unsigned operand.
 const OFFSET: i16 = 128;
 /// The most that a vector's length may be: its square fits in 16 bits.
@@ -54,7 +50,7 @@ pub(crate) struct Targets {
 impl Targets {
     pub fn new(rows: &ArrayRef2<f32>) -> Result<Self> {
         const TILE: usize = 32 * PANEL;
-        let (dim, pairs) = (rows.ncols(), rows.ncols().div_ceil(2));
+        let (dim, pairs) = (rows.ncols(), padded_pairs(rows.ncols()));
         let tiles = || rows.axis_chunks_iter(Axis(0), TILE);
         let extents = parallel::map(tiles(), |tile| Ok(extent(flat(&tile), dim)))?;
         let widest =
@@ -93,18 +89,18 @@ impl Targets {
         floors: &[f32],
         hit: impl FnMut(usize, usize, f32) -> f32,
     ) {
-        self.filter_with(has_avx2(), queries, penalties, floors, hit);
+        self.filter_with(Kernel::best(), queries, penalties, floors, hit);
     }
 
     fn filter_with(
         &self,
-        use_avx2: bool,
+        kernel: Kernel,
         queries: &ArrayRef2<f32>,
         penalties: Option<&[f32]>,
         floors: &[f32],
         mut hit: impl FnMut(usize, usize, f32) -> f32,
     ) {
-        let packed = Queries::new(queries, self);
+        let packed = Queries::new(queries, self, kernel);
         let unit = f64::from(packed.scale) * f64::from(self.rounding.scale);
         // Penalties are counted from the smallest and rounded down, so they only let more through.
         let least_penalty =
@@ -123,7 +119,7 @@ impl Targets {
             whole_floors[query / GROUP][query % GROUP] = whole_floor(query, floor);
         }
 
-        let (pairs, per_unit) = (queries.ncols().div_ceil(2), unit.recip() as f32);
+        let (pairs, per_unit) = (padded_pairs(queries.ncols()), unit.recip() as f32);
         let mut scores = [[0; PANEL]; GROUP];
         for (panel, values) in self.values.chunks_exact(pairs).enumerate() {
             for (group, queries) in packed.values.chunks_exact(pairs).enumerate() {
@@ -135,7 +131,7 @@ impl Targets {
                     queries,
                     floors: whole_floors[group],
                 };
-                let passing = block.score(use_avx2, &mut scores);
+                let passing = kernel.score(&block, &mut scores);
                 for (member, mut lanes) in passing.into_iter().enumerate() {
                     let query = group * GROUP + member;
                     while lanes != 0 {
@@ -144,10 +140,10 @@ impl Targets {
                         let target = panel * PANEL + lane;
                         if query < floors.len() && target < self.rows {
                             let penalty = penalties.map_or(0.0, |all| all[target]);
-                            let least = f32::from(scores[member][lane]) * per_unit
-                                - packed.error_bounds[query];
+                            let estimate = f32::from(scores[member][lane]) * per_unit;
+                            let least = estimate - packed.error_bounds[query] - penalty;
                             whole_floors[group][member] =
-                                whole_floor(query, hit(query, target, least - penalty));
+                                whole_floor(query, hit(query, target, least));
                         }
                     }
                 }
@@ -156,9 +152,13 @@ impl Targets {
     }
 }
 
+/// An even number, since some kernels take two pairs at once.
+fn padded_pairs(dim: usize) -> usize {
+    dim.div_ceil(2).next_multiple_of(2)
+}
+
 struct Queries {
-    /// For each group and each pair of columns: each query's two values plus `OFFSET`, twice
-    /// over, so that broadcasting them is a plain load.
+    /// For each group and each pair of columns: the four bytes that the kernel broadcasts.
     values: Vec<[[u8; 4]; GROUP]>,
     scale: f32,
     /// The most by which each query's rounded dot products can be off.
@@ -166,16 +166,18 @@ struct Queries {
 }
 
 impl Queries {
-    fn new(rows: &ArrayRef2<f32>, targets: &Targets) -> Self {
-        let (dim, pairs) = (rows.ncols(), rows.ncols().div_ceil(2));
+    fn new(rows: &ArrayRef2<f32>, targets: &Targets, kernel: Kernel) -> Self {
+        let (dim, pairs) = (rows.ncols(), padded_pairs(rows.ncols()));
         let Rounding { scale, longest } = Rounding::new(dim, extent(flat(rows), dim));
         let mut values = vec![[[0; 4]; GROUP]; rows.nrows().div_ceil(GROUP) * pairs];
         let (mut rounded, mut error_bounds) = (vec![[0; 2]; pairs], Vec::new());
         for (index, row) in flat(rows).chunks_exact(dim).enumerate() {
             let (error, _) = round_row(row, scale, &mut rounded);
-            for (slot, pair) in values[index / GROUP * pairs..].iter_mut().zip(&rounded) {
-                let [a, b] = pair.map(|value| (i16::from(value) + OFFSET) as u8);
-                slot[index % GROUP] = [a, b, a, b];
+            let slots = values[index / GROUP * pairs..].as_chunks_mut::<2>().0;
+            for (slots, two) in slots.iter_mut().zip(rounded.as_flattened().as_chunks::<4>().0) {
+                let [first, second] =
+                    kernel.spread(two.map(|value| (i16::from(value) + OFFSET) as u8));
+                (slots[0][index % GROUP], slots[1][index % GROUP]) = (first, second);
             }
             // Cauchy and Schwarz on each side's rounding error, and slack for `f32` sums.
             let (target_length, target_error) = (targets.rounding.longest, targets.largest_error);
@@ -220,81 +222,6 @@ vectorized! {
     }
 }
 
-/// One panel of targets against one group of queries.
-struct Block<'a> {
-    values: &'a [[[i8; 2]; PANEL]],
-    starts: &'a [i16; PANEL],
-    penalties: &'a [i16; PANEL],
-    queries: &'a [[[u8; 4]; GROUP]],
-    floors: [i16; GROUP],
-}
-
-fn has_avx2() -> bool {
-    cfg_select! {
-        target_arch = "x86_64" => { is_x86_feature_detected!("avx2") }
-        _ => { false }
-    }
-}
-
-impl Block<'_> {
-    /// Fills in the dot products. Returns, for each query, a bit for each target whose product
-    /// less its penalty is not below the floor.
-    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-    fn score(&self, use_avx2: bool, scores: &mut [[i16; PANEL]; GROUP]) -> [u32; GROUP] {
-        #[cfg(target_arch = "x86_64")]
-        if use_avx2 {
-            // SAFETY: `use_avx2` is true only where `has_avx2` is.
-            return unsafe { self.score_avx2(scores) };
-        }
-        *scores = [*self.starts; GROUP];
-        for (targets, queries) in self.values.iter().zip(self.queries) {
-            for (sums, query) in scores.iter_mut().zip(queries) {
-                for (sum, &[a, b]) in sums.iter_mut().zip(targets) {
-                    *sum = sum.wrapping_add(
-                        i16::from(query[0]) * i16::from(a) + i16::from(query[1]) * i16::from(b),
-                    );
-                }
-            }
-        }
-        std::array::from_fn(|member| {
-            let passes = |lane: usize| {
-                scores[member][lane].saturating_sub(self.penalties[lane]) >= self.floors[member]
-            };
-            (0..PANEL).fold(0, |lanes, lane| lanes | u32::from(passes(lane)) << lane)
-        })
-    }
-
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2")]
-    fn score_avx2(&self, scores: &mut [[i16; PANEL]; GROUP]) -> [u32; GROUP] {
-        use std::arch::x86_64::*;
-
-        use bytemuck::cast;
-
-        let mut sums: [[__m256i; 2]; GROUP] = [cast(*self.starts); GROUP];
-        for (&targets, queries) in self.values.iter().zip(self.queries) {
-            let targets: [__m256i; 2] = cast(targets);
-            for (sums, &query) in sums.iter_mut().zip(queries) {
-                let query = _mm256_set1_epi32(i32::from_le_bytes(query));
-                sums[0] = _mm256_add_epi16(sums[0], _mm256_maddubs_epi16(query, targets[0]));
-                sums[1] = _mm256_add_epi16(sums[1], _mm256_maddubs_epi16(query, targets[1]));
-            }
-        }
-        let penalties: [__m256i; 2] = cast(*self.penalties);
-        let mut passing = [0; GROUP];
-        for member in 0..GROUP {
-            let floor = _mm256_set1_epi16(self.floors[member]);
-            let low = _mm256_cmpgt_epi16(floor, _mm256_subs_epi16(sums[member][0], penalties[0]));
-            let high = _mm256_cmpgt_epi16(floor, _mm256_subs_epi16(sums[member][1], penalties[1]));
-            // Packing interleaves the two halves; the permutation restores the targets' order.
-            let below = _mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_packs_epi16(low, high));
-            passing[member] = !_mm256_movemask_epi8(below) as u32;
-            scores[member] = cast(sums[member]);
-        }
-        passing
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use ndarray::Array2;
@@ -304,7 +231,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn both_kernels_keep_every_pair_above_the_floor_and_few_others() {
+    fn all_kernels_keep_every_pair_above_the_floor_and_few_others() {
         let mut random = ChaCha8Rng::seed_from_u64(1);
         for (dim, power) in [(1, 1), (2, 1), (7, 9), (64, 1), (301, 1), (301, 99)] {
             // High powers give spiky rows, which test the limit on pairs.
@@ -322,22 +249,24 @@ mod tests {
                 .into_iter()
                 .map(|row| row.fold(f32::MIN, |a, &b| a.max(b)) * 0.8)
                 .collect();
-            let hits = [false, has_avx2()].map(|use_avx2| {
-                let mut hits = Vec::new();
-                Targets::new(&targets).unwrap().filter_with(
-                    use_avx2,
-                    &queries,
-                    Some(&penalties),
-                    &floors,
-                    |query, target, least| {
-                        assert!(least <= exact[(query, target)]);
-                        hits.push((query, target));
-                        floors[query]
-                    },
-                );
-                hits
-            });
-            assert_eq!(hits[0], hits[1]);
+            let hits: Vec<_> = Kernel::available()
+                .map(|kernel| {
+                    let mut hits = Vec::new();
+                    Targets::new(&targets).unwrap().filter_with(
+                        kernel,
+                        &queries,
+                        Some(&penalties),
+                        &floors,
+                        |query, target, least| {
+                            assert!(least <= exact[(query, target)]);
+                            hits.push((query, target));
+                            floors[query]
+                        },
+                    );
+                    hits
+                })
+                .collect();
+            assert!(hits.iter().all(|other| *other == hits[0]));
             assert!(
                 exact
                     .indexed_iter()

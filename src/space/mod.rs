@@ -5,6 +5,7 @@ pub(crate) mod lexicon;
 pub(crate) mod moments;
 mod noise;
 mod payload;
+mod scatter;
 pub(crate) mod spectrum;
 pub(crate) mod transform;
 pub(crate) mod vocab;

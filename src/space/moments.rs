@@ -1,17 +1,23 @@
 //! Sums over all rows: gathered a block at a time, and merged in block order.
 
-use ndarray::{Array1, Array2, ArrayRef2};
+use ndarray::{Array1, Array2, ArrayRef2, Axis};
 
-use super::spectrum::root_mean_square;
+use super::{scatter::Scatter, spectrum::root_mean_square, transform::widen};
 use crate::{
     Error, Result,
     error::require,
     linalg::{
-        Eigen, Leading, Real,
-        rows::{flat, flat_mut, squared_length, vectorized},
-        upper_gram,
+        Eigen, Leading,
+        gram::Precision,
+        rows::{Inner, flat, flat_mut, squared_length, vectorized},
     },
+    parallel,
 };
+
+/// The rows that are summed at once. Fixed, so that no result depends on threads or on the format.
+pub(crate) const BLOCK_ROWS: usize = 512;
+/// From this block on, there are enough rows for rounding errors to average out.
+const FIRST_AVERAGED_BLOCK: usize = 32;
 
 /// How much a stage needs to know, from the cheapest up.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,63 +29,106 @@ pub(crate) enum Detail {
     ExactGram,
 }
 
-/// The first and second moments of one block.
-pub(crate) struct BlockMoments {
-    rows: usize,
-    mean: Array1<f64>,
-    energy: f64,
+/// What the threads of a pass share.
+pub(crate) struct Gatherer {
+    dim: usize,
+    detail: Detail,
     scatter: Scatter,
 }
 
-/// The upper triangle of the block's Gram matrix. Centring on its own mean before squaring keeps
-/// the digits of spaces whose rows all point one way.
-enum Scatter {
-    Skipped,
-    /// Of the rows as they are, where their mean is short and their squares are in range.
-    Uncentered(Array2<f32>),
-    /// Of centred rows that were multiplied by `scale`, a power of two that keeps squares in range.
-    Rough {
-        upper: Array2<f32>,
-        scale: f64,
-    },
-    Exact(Array2<f64>),
+/// The sums of one block.
+pub(crate) struct BlockSums {
+    rows: usize,
+    mean: Array1<f64>,
+    energy: f64,
+    /// The block itself, while there may be so few rows that their Gram matrix would be a detour.
+    kept: Option<Array2<f32>>,
 }
 
-impl BlockMoments {
-    pub fn of(block: &ArrayRef2<f32>, detail: Detail) -> Result<Self> {
-        let mut mean = Array1::zeros(block.ncols());
+/// The sums of the blocks so far.
+#[derive(Default)]
+pub(crate) struct Totals {
+    blocks: usize,
+    rows: usize,
+    mean: Option<Array1<f64>>,
+    energy: f64,
+    kept: Vec<BlockSums>,
+}
+
+impl Gatherer {
+    pub fn new(dim: usize, detail: Detail) -> Self {
+        Self { dim, detail, scatter: Scatter::new(if detail == Detail::Mean { 0 } else { dim }) }
+    }
+
+    pub fn gather(&self, block: &ArrayRef2<f32>, index: usize) -> Result<BlockSums> {
+        let mut mean = Array1::zeros(self.dim);
         let energy = sum_rows(flat(block), flat_mut(&mut mean));
         require!(energy.is_finite(), Error::Overflow);
-        mean /= block.nrows() as f64;
-        let is_tame = (1e-12..1e24).contains(&energy)
-            && 4.0 * block.nrows() as f64 * mean.dot(&mean) < energy;
-        let exact = || Scatter::Exact(gram_of(center_exact(flat(block), flat(&mean)), block));
-        let scatter = match detail {
-            Detail::Mean => Scatter::Skipped,
-            // Only f64 can tell rows on a line from rows that leave it slightly.
-            Detail::RoughGram if starts_on_a_line(block, &mean) => exact(),
-            Detail::RoughGram if is_tame => Scatter::Uncentered(upper_gram(block)),
-            Detail::RoughGram => {
-                let scale = (-(energy.log2() / 2.0).round().clamp(-120.0, 120.0)).exp2();
-                let center = mean.mapv(|value| (value * scale) as f32);
-                let centered = center_rough(flat(block), scale as f32, flat(&center));
-                Scatter::Rough { upper: gram_of(centered, block), scale }
-            }
-            Detail::ExactGram => exact(),
+        mean /= block.nrows().max(1) as f64;
+        let mut sums = BlockSums { rows: block.nrows(), mean, energy, kept: None };
+        if self.detail == Detail::Mean || block.is_empty() {
+            self.scatter.skip(index);
+        } else if 2 * (index * BLOCK_ROWS + block.nrows()) <= self.dim {
+            self.scatter.skip(index);
+            sums.kept = Some(block.to_owned());
+        } else {
+            self.add(block, &sums, index);
+        }
+        Ok(sums)
+    }
+
+    fn add(&self, block: &ArrayRef2<f32>, sums: &BlockSums, index: usize) {
+        // Only f64 can tell rows on a line from rows that leave it slightly.
+        let precision = if self.detail == Detail::ExactGram || starts_on_a_line(block, &sums.mean) {
+            Precision::Double
+        } else if index < FIRST_AVERAGED_BLOCK {
+            Precision::Single
+        } else {
+            Precision::Averaged { seed: index }
         };
-        Ok(Self { rows: block.nrows(), mean, energy, scatter })
+        self.scatter.add(index, block, &sums.mean, sums.energy, precision);
+    }
+
+    pub fn finish(self, totals: Totals) -> Result<Moments> {
+        let Totals { blocks, rows, mean, energy, kept } = totals;
+        let mean = mean.filter(|_| rows > 0).ok_or(Error::Empty("rows"))?;
+        let kept: Vec<_> =
+            kept.iter().filter_map(|sums| Some((sums.kept.as_ref()?, sums))).collect();
+        let second = if kept.iter().map(|(block, _)| block.nrows()).sum::<usize>() == rows {
+            let views: Vec<_> = kept.iter().map(|(block, _)| block.view()).collect();
+            Second::Rows(widen(&ndarray::concatenate(Axis(0), &views).expect("one width")))
+        } else {
+            parallel::map(kept.into_iter().zip(blocks..), |((block, sums), index)| {
+                self.add(block, sums, index);
+                Ok(())
+            })?;
+            Second::Scatter(self.scatter.finish())
+        };
+        Ok(Moments { rows, mean, energy, second })
+    }
+}
+
+impl Totals {
+    pub fn add(&mut self, block: BlockSums) {
+        self.blocks += 1;
+        self.rows += block.rows;
+        self.energy += block.energy;
+        let mean = self.mean.get_or_insert_with(|| Array1::zeros(block.mean.len()));
+        let gap = &block.mean - &*mean;
+        mean.scaled_add(block.rows as f64 / self.rows.max(1) as f64, &gap);
+        if block.kept.is_some() {
+            self.kept.push(block);
+        }
     }
 }
 
 /// Whether the first rows lie on one line through `mean`.
 fn starts_on_a_line(block: &ArrayRef2<f32>, mean: &Array1<f64>) -> bool {
+    const SQUARED_COSINE: f64 = 0.99;
     let rows: Vec<_> =
         block.rows().into_iter().take(4).map(|row| row.mapv(f64::from) - mean).collect();
-    rows.array_windows().all(|[a, b]| a.dot(b).powi(2) >= 0.99 * a.dot(a) * b.dot(b))
-}
-
-fn gram_of<T: Real>(values: Vec<T>, shaped_like: &ArrayRef2<f32>) -> Array2<T> {
-    upper_gram(&Array2::from_shape_vec(shaped_like.dim(), values).expect("the same size"))
+    rows.array_windows()
+        .all(|[a, b]| a.inner(b).powi(2) >= SQUARED_COSINE * a.inner(a) * b.inner(b))
 }
 
 /// The first and second moments of a matrix A.
@@ -89,50 +138,28 @@ pub(crate) struct Moments {
     pub mean: Array1<f64>,
     /// ‖A‖²_F.
     pub energy: f64,
+    second: Second,
+}
+
+#[derive(Debug, Clone)]
+enum Second {
     /// The upper triangle of the Gram matrix about the mean; empty for [`Detail::Mean`].
-    scatter: Array2<f64>,
+    Scatter(Array2<f64>),
+    /// A itself, which has at most half as many rows as columns.
+    Rows(Array2<f64>),
 }
 
 impl Moments {
-    pub fn new(dim: usize, detail: Detail) -> Self {
-        let side = if detail == Detail::Mean { 0 } else { dim };
-        Self {
-            rows: 0,
-            mean: Array1::zeros(dim),
-            energy: 0.0,
-            scatter: Array2::zeros((side, side)),
-        }
-    }
-
-    /// Merges a block in, by the pairwise update of Chan, Golub and LeVeque.
-    pub fn add(&mut self, block: &BlockMoments) {
-        let gap = &block.mean - &self.mean;
-        let share = block.rows as f64 / (self.rows + block.rows) as f64;
-        let sum = flat_mut(&mut self.scatter);
-        let between = (self.rows as f64 * share, flat(&gap));
-        let own_mean = |weight: f64| (weight, flat(&block.mean));
-        match &block.scatter {
-            Scatter::Skipped => {}
-            Scatter::Uncentered(upper) => {
-                merge_scatter(sum, flat(upper), 1.0, [between, own_mean(-(block.rows as f64))])
-            }
-            Scatter::Rough { upper, scale } => {
-                merge_scatter(sum, flat(upper), scale.powi(-2), [between, own_mean(0.0)])
-            }
-            Scatter::Exact(upper) => merge_scatter(sum, flat(upper), 1.0, [between, own_mean(0.0)]),
-        }
-        self.mean.scaled_add(share, &gap);
-        self.rows += block.rows;
-        self.energy += block.energy;
-    }
-
     /// ‖A‖²_F after centring.
     pub fn centered_energy(&self) -> f64 {
-        (self.energy - self.rows as f64 * self.mean.dot(&self.mean)).max(0.0)
+        (self.energy - self.rows as f64 * self.mean.inner(&self.mean)).max(0.0)
     }
 
     /// The moments that the rows have once their mean is subtracted.
-    pub fn centered(self) -> Self {
+    pub fn centered(mut self) -> Self {
+        if let Second::Rows(rows) = &mut self.second {
+            *rows -= &self.mean;
+        }
         Self { energy: self.centered_energy(), mean: Array1::zeros(self.mean.len()), ..self }
     }
 
@@ -141,30 +168,40 @@ impl Moments {
         root_mean_square(self.energy, self.rows, self.mean.len())
     }
 
+    /// All d squared singular values.
+    pub fn squares(self) -> Result<Array1<f64>> {
+        match self.second {
+            Second::Rows(rows) => Eigen::values_of_rows(&rows),
+            Second::Scatter(upper) => Eigen::values_of(&gram(upper, &self.mean, self.rows)),
+        }
+    }
+
     /// The squared singular values, and the right singular vectors.
     pub fn eigen(self) -> Result<Eigen> {
-        Eigen::of(&self.into_gram()?)
+        match self.second {
+            Second::Rows(rows) => Eigen::of_rows(&rows),
+            Second::Scatter(upper) => Eigen::of(&gram(upper, &self.mean, self.rows)),
+        }
     }
 
     /// The largest of those, which is much cheaper when they are few.
     pub fn leading(self, wanted: Leading) -> Result<Eigen> {
-        Eigen::leading(&self.into_gram()?, wanted)
+        match self.second {
+            Second::Rows(rows) => Eigen::leading_of_rows(&rows, wanted),
+            Second::Scatter(upper) => Eigen::leading(&gram(upper, &self.mean, self.rows), wanted),
+        }
     }
+}
 
-    /// AᵀA, checked against the squares that were summed without BLAS.
-    pub fn into_gram(self) -> Result<Array2<f64>> {
-        let (mut gram, mean, rows) = (self.scatter, &self.mean, self.rows as f64);
-        for i in 0..mean.len() {
-            for j in i..mean.len() {
-                gram[(i, j)] += rows * (mean[i] * mean[j]);
-                gram[(j, i)] = gram[(i, j)];
-            }
+/// AᵀA, from the upper triangle of the Gram matrix about the mean.
+fn gram(mut scatter: Array2<f64>, mean: &Array1<f64>, rows: usize) -> Array2<f64> {
+    for i in 0..mean.len() {
+        for j in i..mean.len() {
+            scatter[(i, j)] += rows as f64 * (mean[i] * mean[j]);
+            scatter[(j, i)] = scatter[(i, j)];
         }
-        if (gram.diag().sum() - self.energy).abs() <= 1e-2 * self.energy {
-            return Ok(gram);
-        }
-        Err(Error::Numerical("a Gram matrix does not match the sum of its rows' squares".into()))
     }
+    scatter
 }
 
 vectorized! {
@@ -181,33 +218,5 @@ vectorized! {
             energy += squared_length(rows);
         }
         energy
-    }
-
-    fn center_rough(values: &[f32], scale: f32, center: &[f32]) -> Vec<f32> {
-        let mut centered = Vec::with_capacity(values.len());
-        for row in values.chunks_exact(center.len()) {
-            centered.extend(row.iter().zip(center).map(|(value, center)| value * scale - center));
-        }
-        centered
-    }
-
-    fn center_exact(values: &[f32], center: &[f64]) -> Vec<f64> {
-        let mut centered = Vec::with_capacity(values.len());
-        for row in values.chunks_exact(center.len()) {
-            centered.extend(row.iter().zip(center).map(|(&value, center)| f64::from(value) - center));
-        }
-        centered
-    }
-
-    /// `sum += factor · part + α a aᵀ + β b bᵀ`, in the upper triangle.
-    fn merge_scatter<T: Real>(sum: &mut [f64], part: &[T], factor: f64, outer: [(f64, &[f64]); 2]) {
-        let [(alpha, a), (beta, b)] = outer;
-        let rows = sum.chunks_exact_mut(a.len()).zip(part.chunks_exact(a.len()));
-        for (i, (sum, part)) in rows.enumerate() {
-            let (alpha, beta) = (alpha * a[i], beta * b[i]);
-            for ((sum, &part), (a, b)) in sum[i..].iter_mut().zip(&part[i..]).zip(a[i..].iter().zip(&b[i..])) {
-                *sum += factor * part.into() + alpha * a + beta * b;
-            }
-        }
     }
 }

@@ -2,6 +2,8 @@
 
 use ndarray::Array1;
 
+use crate::linalg::rows::Inner;
+
 /// The d singular values of an n × d matrix, largest first. Those at rounding level are zero.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Spectrum {
@@ -28,7 +30,7 @@ impl Spectrum {
 
     /// η = √(‖A‖²_F / min(n, d)). `SN` caps singular values at βη.
     pub fn root_mean_square(&self) -> f64 {
-        root_mean_square(self.values.dot(&self.values), self.rows, self.values.len())
+        root_mean_square(self.values.inner(&self.values), self.rows, self.values.len())
     }
 
     /// exp(−Σ pᵢ ln pᵢ) with pᵢ = σᵢ / Σσ. Like the other statistics, `None` for a zero matrix.
@@ -50,7 +52,7 @@ impl Spectrum {
 
     /// ‖A‖²_F / σ₁².
     pub fn numeric_rank(&self) -> Option<f64> {
-        self.non_zero().next().map(|largest| self.values.dot(&self.values) / largest.powi(2))
+        self.non_zero().next().map(|largest| self.values.inner(&self.values) / largest.powi(2))
     }
 
     /// Σ (ln σᵢ − ln σ′ᵢ)² over the indices where both are non-zero, and how many those are.

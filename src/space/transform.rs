@@ -1,12 +1,12 @@
 //! A fitted normalization or alignment: steps that act on each row alone.
 
-use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2};
+use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis};
 
 use crate::{
     Error, Result,
     error::require,
     linalg::{
-        add_product, product, rows,
+        Eigen, add_product, product, rows,
         rows::{flat, flat_mut},
     },
 };
@@ -41,6 +41,19 @@ impl Step {
         } else {
             Self::linear(&(product(directions, &up.t()) + Array2::<f64>::eye(directions.nrows())))
         }
+    }
+
+    /// Turns each of the vectors into an axis, and scales it by `factor` of its eigenvalue.
+    pub fn turn(eigen: &Eigen, factor: impl Fn(f64) -> f64) -> Self {
+        let factors = eigen.values.mapv(&factor);
+        let Some(axes) = &eigen.axes else { return Self::linear(&(&eigen.vectors * &factors)) };
+        let up = axes * &factors - &eigen.vectors * factor(0.0);
+        if factor(0.0) == 1.0 {
+            return Self::LowRank { down: narrow(&eigen.vectors), up: narrow(&up.t()) };
+        }
+        Self::linear(
+            &(product(&eigen.vectors, &up.t()) + Array2::<f64>::eye(axes.nrows()) * factor(0.0)),
+        )
     }
 
     /// The dimension that comes out when `dim` goes in, or `None` if `dim` does not fit.
@@ -120,6 +133,12 @@ impl Transform {
 
     /// Transforms rows of the right width, and does not check the result.
     pub(crate) fn map(&self, vectors: Array2<f32>) -> Array2<f32> {
+        if vectors.nrows() == 1 {
+            // A lone row would get a kernel that rounds unlike that of any batch.
+            let mut twice = self.map(rows::gather(&vectors, &[0, 0]));
+            twice.remove_index(Axis(0), 1);
+            return twice;
+        }
         self.steps.iter().fold(vectors, |vectors, step| step.apply(vectors))
     }
 

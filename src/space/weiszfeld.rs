@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, ArrayRef1, ArrayRef2};
 
-use crate::linalg::rows::{flat, flat_mut, lane_sum, vectorized};
+use crate::linalg::rows::{Inner, flat, flat_mut, lane_sum, vectorized};
 
 /// How the rows lie around a point.
 #[derive(Debug, Clone)]
@@ -39,7 +39,7 @@ impl WeiszfeldSums {
 
     /// The length of the resultant.
     pub fn force(&self) -> f64 {
-        self.resultant.dot(&self.resultant).sqrt()
+        self.resultant.inner(&self.resultant).sqrt()
     }
 
     /// Whether a row is far nearer than the others. Many copies of it would pull the harmonic

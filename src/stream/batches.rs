@@ -11,8 +11,8 @@ use crate::{
     sys,
 };
 
-/// The rows that are summed at once. Fixed, so that no result depends on threads or on the format.
-pub(crate) const BATCH_ROWS: usize = 512;
+/// The rows of a batch: one block, unless it ends early.
+pub(crate) const BATCH_ROWS: usize = crate::space::moments::BLOCK_ROWS;
 
 /// A reader ends a batch early once its rows take this many bytes beyond what their numbers need.
 pub(crate) const PAYLOAD_BYTES: usize = 256 << 10;

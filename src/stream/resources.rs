@@ -32,7 +32,7 @@ impl Resources<'_> {
     /// factorization have theirs.
     pub(crate) fn room_for_rows(&self, dim: usize) -> Result<usize> {
         // Each thread has huge pages of its own, however narrow its batches are.
-        let per_thread = (7 << 20) + 40 * BATCH_ROWS * dim + 16 * dim * dim;
+        let per_thread = (7 << 20) + 40 * BATCH_ROWS * dim;
         let working = PROGRAM_BYTES + 48 * dim * dim + parallel::threads() * per_thread;
         let Some(limit) = self.max_memory else {
             return Ok((available_memory() as usize / 4 * 3).saturating_sub(working));

@@ -42,6 +42,12 @@ enum Held<T> {
     Spilled(u64, usize),
 }
 
+enum Vectors<T> {
+    Mapped(T),
+    /// Of a batch that may be only a part of its block.
+    Short(Array2<f32>),
+}
+
 impl Store {
     pub fn new(shape: Shape, room: Option<usize>, resources: &Resources) -> Self {
         let spill = Arc::new(Spill::new(&resources.spill_dir));
@@ -53,7 +59,7 @@ impl Store {
         let room = resources.room_for_rows(input.shape.dim)? / shares;
         let mut store = Self::new(input.shape, Some(room), resources);
         let input = input.reborrow().tracked("reading", resources.progress);
-        store.load(input, |vectors| Ok((vectors, ())), |()| ())?;
+        store.load(input, |vectors, _| Ok((vectors, ())), |()| ())?;
         Ok(store)
     }
 
@@ -61,62 +67,75 @@ impl Store {
         self.shape.rows.unwrap_or(0)
     }
 
-    /// The first pass. `work` maps each block's vectors in parallel, and `merge` gets what else
+    /// The first pass. `work` maps each block's vectors, with its index, in parallel, and `merge` gets what else
     /// it found, in order.
     pub fn load<U: Send>(
         &mut self,
         input: Batches,
-        work: impl Fn(Array2<f32>) -> Result<(Array2<f32>, U)> + Sync,
+        work: impl Fn(Array2<f32>, usize) -> Result<(Array2<f32>, U)> + Sync,
         mut merge: impl FnMut(U) + Send,
     ) -> Result<()> {
-        let empty = Array2::zeros((0, input.shape.dim));
-        // The block that short batches are gathered into.
-        let (mut open, mut parts) = (empty.clone(), Vec::new());
+        let dim = input.shape.dim;
+        // The index and the rows so far of a block that comes in short batches.
+        let mut open: Option<(usize, Array2<f32>)> = None;
+        let mut parts = Vec::new();
         let mut keep = |store: &mut Self, (vectors, found), parts| {
             merge(found);
             store.push(vectors, parts)
         };
+        let jobs = input.jobs.scan(0, |blocks, job| {
+            *blocks += usize::from(!job.continues);
+            Some((*blocks - 1, job))
+        });
         parallel::ordered(
-            input.jobs,
-            |job| {
+            jobs,
+            |(index, job)| {
                 let Embeddings { vectors, payload } = (job.run)()?;
                 let rows = vectors.nrows();
-                let is_whole = job.rows == BATCH_ROWS && rows > 0;
-                let outcome = if is_whole { Ok(work(vectors)?) } else { Err(vectors) };
-                Ok((job.continues, job.rows, rows, payload, outcome))
+                let vectors = match job.rows {
+                    BATCH_ROWS => Vectors::Mapped(work(vectors, index)?),
+                    _ => Vectors::Short(vectors),
+                };
+                Ok((index, job.rows, rows, payload, vectors))
             },
-            |(continues, rows_in_file, rows, payload, outcome)| {
-                if !continues && !open.is_empty() {
-                    let block = std::mem::replace(&mut open, empty.clone());
-                    keep(self, work(block)?, std::mem::take(&mut parts))?;
+            |(index, rows_in_file, rows, payload, vectors)| {
+                if let Some((index, block)) = open.take_if(|(open, _)| *open != index) {
+                    keep(self, work(block, index)?, std::mem::take(&mut parts))?;
                 }
-                let rows = open.nrows()..open.nrows() + rows;
-                if self.room.is_some() && !rows.is_empty() {
-                    parts.push(Part { rows, rows_in_file, payload: self.hold(payload)? });
+                let start = open.as_ref().map_or(0, |(_, block)| block.nrows());
+                if self.room.is_some() {
+                    parts.push(Part {
+                        rows: start..start + rows,
+                        rows_in_file,
+                        payload: self.hold(payload)?,
+                    });
                 }
-                match outcome {
-                    Ok(done) => keep(self, done, std::mem::take(&mut parts))?,
-                    Err(vectors) => open.append(Axis(0), vectors.view()).expect("one width"),
+                match vectors {
+                    Vectors::Mapped(done) => keep(self, done, std::mem::take(&mut parts))?,
+                    Vectors::Short(vectors) => {
+                        let (_, block) = open.get_or_insert((index, Array2::zeros((0, dim))));
+                        block.append(Axis(0), vectors.view()).expect("one width");
+                    }
                 }
                 Ok(())
             },
         )?;
-        if open.is_empty() { Ok(()) } else { keep(self, work(open)?, parts) }
+        open.map_or(Ok(()), |(index, block)| keep(self, work(block, index)?, parts))
     }
 
     /// A later pass. `work` must not widen the rows, since spilled ones stay in their place.
     pub fn pass<U: Send>(
         &mut self,
         changes_rows: bool,
-        work: impl Fn(Array2<f32>) -> Result<(Array2<f32>, U)> + Sync,
+        work: impl Fn(Array2<f32>, usize) -> Result<(Array2<f32>, U)> + Sync,
         mut merge: impl FnMut(U) + Send,
     ) -> Result<()> {
         assert!(self.room.is_some(), "a second pass needs the rows");
         let (dim, spill) = (self.shape.dim, &self.spill);
-        let visit = |Block { vectors: held, .. }: &mut Block| {
+        let visit = |(index, Block { vectors: held, .. }): (usize, &mut Block)| {
             let old = std::mem::replace(held, Held::Spilled(0, 0));
             let start = if let Held::Spilled(start, _) = old { Some(start) } else { None };
-            let (vectors, found) = work(old.into_vectors(dim, spill)?)?;
+            let (vectors, found) = work(old.into_vectors(dim, spill)?, index)?;
             let new_dim = vectors.ncols();
             if let Some(start) = start.filter(|_| changes_rows) {
                 spill.write(cast_slice(flat(&vectors)), start)?;
@@ -127,7 +146,7 @@ impl Store {
             };
             Ok((new_dim, found))
         };
-        parallel::ordered(self.blocks.iter_mut(), visit, |(new_dim, found)| {
+        parallel::ordered(self.blocks.iter_mut().enumerate(), visit, |(new_dim, found)| {
             self.shape.dim = new_dim;
             merge(found);
             Ok(())

@@ -58,7 +58,8 @@ pub(super) fn order(space: &Embeddings) -> Option<String> {
     let is_sorted = words.iter().is_sorted()
         || nearly_ascends(sample().map(<[u8]>::to_vec).collect())
         || nearly_ascends(sample().map(lower_case).collect());
-    is_sorted.then(|| {
+    let is_numbered = sample().all(|word| word.iter().all(u8::is_ascii_digit));
+    (is_sorted && !is_numbered).then(|| {
         "its rows are in alphabetical order, but the first rows are taken for the most frequent words"
             .into()
     })

@@ -7,14 +7,13 @@ use serde::Serialize;
 use twox_hash::XxHash3_64;
 
 use crate::{
-    Batches, DEFAULT_BETA, Error, Recipe, Resources, Result, Spectrum, Vocab,
+    Batches, DEFAULT_BETA, Recipe, Resources, Result, Spectrum, Vocab,
     display::counted,
-    error::require,
-    linalg::Eigen,
+    linalg::rows::Inner,
     parallel::lock,
     space::{
         Noise,
-        moments::{BlockMoments, Detail, Moments},
+        moments::{Detail, Gatherer, Totals},
         vocab::lower_case,
         weiszfeld::WeiszfeldSums,
     },
@@ -168,7 +167,7 @@ impl Space {
 
     /// The root mean square of the rows' lengths.
     pub fn typical_length(&self) -> f64 {
-        (self.spectrum.values().dot(self.spectrum.values()) / self.rows as f64).sqrt()
+        (self.spectrum.values().inner(self.spectrum.values()) / self.rows as f64).sqrt()
     }
 
     /// What stands out, in plain words.
@@ -246,7 +245,8 @@ fn measure_rows(
 ) -> Result<Space> {
     let shape = input.shape();
     let origin = Array1::zeros(shape.dim);
-    let mut moments = Moments::new(shape.dim, Detail::ExactGram);
+    let gatherer = Gatherer::new(shape.dim, Detail::ExactGram);
+    let mut totals = Totals::default();
     let mut directions = WeiszfeldSums::new(shape.dim);
     let sorter = Mutex::new(Sorter::new(resources));
     let input = input.reborrow().tracked("measuring", resources.progress).map(shape, |batch, _| {
@@ -256,21 +256,19 @@ fn measure_rows(
     });
     Store::new(shape, None, resources).load(
         input,
-        |block| {
-            let parts =
-                (BlockMoments::of(&block, Detail::ExactGram)?, WeiszfeldSums::of(&block, &origin));
+        |block, index| {
+            let parts = (gatherer.gather(&block, index)?, WeiszfeldSums::of(&block, &origin));
             Ok((block, parts))
         },
         |(block_moments, block_directions)| {
-            moments.add(&block_moments);
+            totals.add(block_moments);
             directions.add(block_directions);
         },
     )?;
-    require!(moments.rows > 0, Error::Empty("rows to measure"));
+    let moments = gatherer.finish(totals)?;
     let rounding_level = noise.level(moments.energy);
-    let (rows, mean_norm) = (moments.rows, moments.mean.dot(&moments.mean).sqrt());
-    let spectrum =
-        Spectrum::from_squares(&Eigen::values_of(&moments.into_gram()?)?, rows, rounding_level);
+    let (rows, mean_norm) = (moments.rows, moments.mean.inner(&moments.mean).sqrt());
+    let spectrum = Spectrum::from_squares(&moments.squares()?, rows, rounding_level);
 
     let (mut repeated_words, mut repeated_in_any_case) = (0, 0);
     let mut previous = None;
@@ -280,7 +278,7 @@ fn measure_rows(
             usize::from(previous.replace(key).is_some_and(|other| other >> 64 == key >> 64));
     })?;
     let non_zero = (directions.rows - directions.rows_on_point) as f64;
-    let cosine_sum = directions.resultant.dot(&directions.resultant) - non_zero;
+    let cosine_sum = directions.resultant.inner(&directions.resultant) - non_zero;
     Ok(Space {
         file: file.to_owned(),
         pipeline: recipe.pipeline.to_string(),

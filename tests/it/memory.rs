@@ -61,3 +61,14 @@ fn many_words_and_long_words_stay_under_max_memory() {
     );
     assert!(scratch.read("long.npy.vocab").len() > 1100 * 200_000);
 }
+
+#[test]
+fn a_limit_on_address_space_never_ends_in_a_spin() {
+    for limit in [700_000, 1_300_000, 2_000_000] {
+        let script = format!(
+            "ulimit -v {limit}; OPENBLAS_NUM_THREADS=1 timeout 60 specnorm normalize data/de.vec -o a.npy --threads 16"
+        );
+        let run = Scratch::new().shell(&script);
+        assert!(matches!(run.status, Some(0 | 2)), "{limit}: {:?} {}", run.status, run.stderr);
+    }
+}

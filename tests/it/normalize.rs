@@ -94,11 +94,11 @@ fn the_papers_spellings_mean_the_same() {
 fn fit_rows_fits_on_the_head_and_transforms_everything() {
     let scratch = Scratch::new();
     scratch.save("in.vec", &named("w", &skewed(1500, 12, 1)));
-    scratch.ok("normalize in.vec -o all.vec --fit-rows 1024");
-    scratch.ok("normalize in.vec -o head.vec --max-vocab 1024");
+    scratch.ok("normalize in.vec -o all.vec --fit-rows 600");
+    scratch.ok("normalize in.vec -o head.vec --max-vocab 600");
     let all = scratch.load("all.vec");
     assert_eq!(all.words(), scratch.load("in.vec").words());
-    assert_eq!(all.vectors().slice(s![..1024, ..]), scratch.load("head.vec").vectors());
+    assert_eq!(all.vectors().slice(s![..600, ..]), scratch.load("head.vec").vectors());
     assert!(largest(&(matrix(&all) - unit(&matrix(&all)))) < 1e-6);
 }
 
@@ -140,7 +140,7 @@ fn a_result_beyond_f32_is_an_error() {
 #[test]
 fn version_completions_and_man_page() {
     let scratch = Scratch::new();
-    assert_says(&scratch.ok("--version").text(), &["OpenBLAS"]);
+    assert_says(&scratch.ok("--version").text(), &["products: faer", "search: ", "OpenBLAS"]);
     assert_says(&scratch.ok("completions bash").text(), &["--keep-basis"]);
     scratch.ok("man -o man");
     assert_says(

@@ -33,3 +33,17 @@ fn a_collapsed_space_has_the_foscttm_of_chance() {
     scratch.save("a.vec", &named("w", &Array2::ones((9, 3))));
     assert_eq!(scratch.ok("eval foscttm a.vec a.vec --json").json()["foscttm"], 0.5);
 }
+
+#[test]
+fn foscttm_equals_a_count_of_all_distances() {
+    let a = named("w", &(noise(450, 7, 1).round() + 500.0));
+    let b = named("w", &(matrix(&a) + noise(450, 7, 2).round()));
+    let (x, y) = (matrix(&a), matrix(&b));
+    let distance = |i: usize, j: usize| (&x.row(i) - &y.row(j)).pow2().sum();
+    let share = |found: f64, own: f64| if found == own { 0.5 } else { f64::from(found < own) };
+    let pairs = (0..450).flat_map(|i| (0..450).map(move |j| (i, j))).filter(|(i, j)| i != j);
+    let count: f64 = pairs
+        .map(|(i, j)| share(distance(i, j), distance(i, i)) + share(distance(i, j), distance(j, j)))
+        .sum();
+    assert_eq!(specnorm::eval::foscttm(&a, &b).unwrap(), count / (2.0 * 450.0 * 449.0));
+}

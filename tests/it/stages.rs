@@ -69,7 +69,7 @@ fn fused_runs_agree_with_the_definitions() {
 
 #[test]
 fn wide_rows_agree_with_the_definitions() {
-    for input in [skewed(700, 640, 1), skewed(30, 700, 2)] {
+    for input in [skewed(700, 640, 1), skewed(30, 700, 2), skewed(530, 1030, 3)] {
         for pipeline in ["C+SN+L+SN", "PR"] {
             assert_same_products(
                 &normalized(pipeline, &input),
@@ -284,4 +284,19 @@ fn iterations_stop_at_the_first_stage_that_shrinks() {
         normalized("I(iterations=2)-C+L+SVD(k=8)+L", &input),
         normalized("L+C+L+C+L+SVD(k=8)+L", &input)
     );
+}
+
+#[test]
+fn many_rows_agree_with_the_definitions_even_if_they_repeat() {
+    let period = skewed(512, 40, 1);
+    for input in [
+        skewed(34_000, 40, 1),
+        period.select(Axis(0), &Vec::from_iter((0..60_000).map(|row| row % 512))),
+    ] {
+        for pipeline in ["I-C+SN+L", "PR"] {
+            let [found, expected] = [normalized(pipeline, &input), oracle(pipeline, &input)]
+                .map(|all| all.slice_move(s![..500, ..]));
+            assert_same_products(&found, &expected, 3e-6, pipeline);
+        }
+    }
 }

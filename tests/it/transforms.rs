@@ -194,3 +194,39 @@ fn a_pause_in_a_pipe_changes_no_reading() {
     let run = scratch.shell("(echo 7,2.5,2; sleep 0.2; echo x,0,0.5) | specnorm apply t - -o -");
     assert_eq!(run.text(), ",0,1\n7,0.5,0.5\nx,-2.0,-1.0\n");
 }
+
+#[test]
+fn a_row_has_the_same_bytes_in_any_batch() {
+    for dim in [3, 24, 100, 530] {
+        let rows = named("w", &skewed(600, dim, 1));
+        let (fitted, all) = specnorm::Recipe::default().normalize(&rows).unwrap();
+        for count in [1, 2, 3, 7, 50] {
+            let few = named("w", &matrix(&rows).slice(s![5..5 + count, ..]).to_owned());
+            let found = fitted.transform.apply(&few).unwrap();
+            assert!(
+                found.vectors() == all.vectors().slice(s![5..5 + count, ..]),
+                "{count} × {dim}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_fit_on_few_rows_keeps_the_cosines_of_new_ones() {
+    let (scratch, others) = (Scratch::new(), skewed(40, 90, 2));
+    scratch.save("few.npy", &named("w", &skewed(20, 90, 1)));
+    scratch.save("others.npy", &named("w", &others));
+    for beta in ["2", "0.1"] {
+        let [turned, kept] = ["", "--keep-basis"].map(|basis| {
+            scratch.ok(&format!("fit few.npy -o t -p SN --beta {beta} {basis}"));
+            scratch.ok("apply t others.npy -o out.npy");
+            matrix(&scratch.load("out.npy"))
+        });
+        assert_same_products(&turned, &kept, 1e-5, beta);
+    }
+    scratch.ok("normalize few.npy -o out.npy -p SN");
+    let turned = matrix(&scratch.load("out.npy"));
+    let gram = turned.t().dot(&turned);
+    assert!(largest(&(&gram - &ndarray::Array2::from_diag(&gram.diag()))) < 1e-5 * largest(&gram));
+    assert!(largest(&turned.slice(s![.., 20..]).to_owned()) < 1e-5 * largest(&turned));
+}

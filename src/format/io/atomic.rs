@@ -134,7 +134,7 @@ impl AtomicFile {
         Ok(Some(Sealed { name, temporary, target }))
     }
 
-    /// Claims disk space for the next `size` bytes, which makes ext4 take them a fifth faster.
+    /// Claims disk space for the next `size` bytes, which makes `L` from npy to npy 9% faster on ext4.
     pub(crate) fn reserve(&mut self, size: usize) {
         if self.target.is_some() {
             sys::reserve(&mut self.file, size);

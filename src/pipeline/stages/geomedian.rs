@@ -77,6 +77,6 @@ impl Stage for GeoMedian {
 
 fn sums_at(point: &Array1<f64>, rows: &mut Fitting) -> Result<WeiszfeldSums> {
     let mut sums = WeiszfeldSums::new(point.len());
-    rows.pass(|block| Ok(WeiszfeldSums::of(block, point)), |part| sums.add(part))?;
+    rows.pass(|block, _| Ok(WeiszfeldSums::of(block, point)), |part| sums.add(part))?;
     Ok(sums)
 }

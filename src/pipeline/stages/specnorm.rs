@@ -3,7 +3,7 @@
 use super::{Definition, Fitting, Needs, Stage};
 use crate::{
     Result,
-    linalg::Leading,
+    linalg::{Leading, rows::Inner},
     space::{moments::Detail, transform::Step},
 };
 
@@ -51,12 +51,12 @@ impl Stage for SpecNorm {
         let factor = |square: f64| if floor > 0.0 { cap / square.sqrt().max(floor) } else { 1.0 };
         let factors = eigen.values.mapv(factor);
         let untouched = if needs_all { 0.0 } else { energy - eigen.values.sum() };
-        rows.noise().follow(energy, untouched + factors.pow2().dot(&eigen.values), factor(0.0));
+        rows.noise().follow(energy, untouched + factors.pow2().inner(&eigen.values), factor(0.0));
 
         let capped = eigen.values.iter().filter(|square| square.sqrt() > cap.max(level)).count();
         rows.fitted.capped.push(capped);
         if rows.may_rotate {
-            rows.push(Step::linear(&(eigen.vectors * &factors)));
+            rows.push(Step::turn(&eigen, factor));
         } else if needs_all {
             rows.push(Step::linear(&eigen.map(factor)));
         } else if capped > 0 {

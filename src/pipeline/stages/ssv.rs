@@ -3,6 +3,7 @@
 use super::{Definition, Fitting, Needs, Stage};
 use crate::{
     Result,
+    linalg::rows::Inner,
     space::{moments::Detail, transform::Step},
 };
 
@@ -27,8 +28,8 @@ impl Stage for SameValues {
         let eigen = moments.eigen()?;
         let factor = |square: f64| if square.sqrt() > level { eta / square.sqrt() } else { 0.0 };
         let squared_factors = eigen.values.mapv(factor).pow2();
-        let typical_factor = squared_factors.mean().unwrap_or(1.0).sqrt();
-        rows.noise().follow(energy, squared_factors.dot(&eigen.values), typical_factor);
+        let typical_factor = (squared_factors.sum() / rows.width() as f64).sqrt();
+        rows.noise().follow(energy, squared_factors.inner(&eigen.values), typical_factor);
         rows.push(Step::linear(&eigen.map(factor)));
         Ok(())
     }
