@@ -14,12 +14,12 @@ use crate::{
     display::counted,
     format::{AtomicFile, Guard},
     study::{
-        check::{Outcome, Reference},
+        check::{Outcome, ProbeKey, Reference, RowSample, Sampler, Tolerance},
         stats::{Report, Space},
     },
 };
 
-/// Check a file against a reference spectrum, or for a property; exit 1 if it fails
+/// Check a file against a reference, or for a property; exit 1 if it fails
 ///
 /// A reference is saved `stats --json` output. Each pipeline in it is run again with the stored
 /// parameters. A file as it is takes one streaming pass.
@@ -27,15 +27,24 @@ use crate::{
 #[command(after_help = "Examples:
   specnorm stats de.vec --json > reference.json
   specnorm check de.vec --reference reference.json --junit report.xml
+  specnorm check new.vec --reference reference.json --retrained
   specnorm check de.vec --unit --centered --max-condition 10")]
 #[command(group = clap::ArgGroup::new("what").required(true).multiple(true))]
 pub struct Args {
     /// The embeddings
     file: PathBuf,
 
-    /// Compare the shape and every singular value with this reference
+    /// Compare the shape, the spectrum and which word has which vector with this reference
     #[arg(long, value_name = "FILE", group = "what")]
     reference: Option<PathBuf>,
+
+    /// Allow what a new training run of the same model changes
+    #[arg(long, requires = "reference", conflicts_with = "update")]
+    retrained: bool,
+
+    /// With --update, let the reference hold which vector is in which row
+    #[arg(long, requires = "reference")]
+    by_row: bool,
 
     /// Require rows of length 1, within --rtol
     #[arg(long, group = "what")]
@@ -85,9 +94,9 @@ impl Args {
         let written = self.junit.as_ref().or(self.reference.as_ref().filter(|_| self.update));
         let written = written.map(|path| guard.file(path)).transpose()?;
         if self.update {
-            let (_, spaces) = self.measure(console)?;
+            let (_, spaces, sample) = self.measure(console)?;
             let pipelines = counted(spaces.len(), "pipeline");
-            commit(written, &json(&Report::new(vec![spaces]))?)?;
+            commit(written, &json(&Report::new(vec![spaces]).with_probe(&sample))?)?;
             console.close(&format!("updated the reference for {pipelines}"));
             return Ok(Status::Fine);
         }
@@ -108,10 +117,12 @@ impl Args {
 
     fn outcomes(&mut self, console: &Console) -> Result<Vec<Outcome>> {
         let as_it_is = self.as_it_is();
-        let (reference, spaces) = self.measure(console)?;
+        let (reference, spaces, sample) = self.measure(console)?;
         let mut outcomes = Vec::new();
         if let Some(reference) = reference {
-            outcomes = reference.compare(&spaces[..reference.recipes().len()], self.rtol);
+            let tolerance =
+                if self.retrained { Tolerance::Retrained } else { Tolerance::Relative(self.rtol) };
+            outcomes = reference.compare(&spaces[..reference.recipes().len()], &sample, tolerance);
         }
         if let Some(space) = spaces.iter().find(|space| space.recipe == as_it_is) {
             outcomes.extend(self.unit.then(|| Outcome::unit(space, self.rtol)));
@@ -126,10 +137,20 @@ impl Args {
     }
 
     /// The reference, and the file under each of its recipes and then, if needed, as it is.
-    fn measure(&mut self, console: &Console) -> Result<(Option<Reference>, Vec<Space>)> {
+    fn measure(&mut self, console: &Console) -> Result<(Option<Reference>, Vec<Space>, RowSample)> {
         ensure!((0.0..1.0).contains(&self.rtol), "--rtol must be at least 0 and below 1");
         let stored = self.reference.as_ref().filter(|path| !self.update || path.exists());
         let reference = stored.map(Reference::read).transpose()?;
+        let stored_key = reference.as_ref().and_then(Reference::probe_key);
+        ensure!(
+            !self.retrained || stored_key.is_some(),
+            "--retrained needs a reference of version 2\n  run --update on the file that it was made from"
+        );
+        ensure!(
+            !self.by_row || self.update || stored_key == Some(ProbeKey::Row),
+            "the reference was not made with --by-row\n  run --by-row --update on the file that it was made from"
+        );
+        let key = if self.by_row { ProbeKey::Row } else { stored_key.unwrap_or(ProbeKey::Label) };
         let mut recipes = reference.as_ref().map(Reference::recipes).unwrap_or_default();
         recipes
             .iter_mut()
@@ -144,8 +165,11 @@ impl Args {
         let cuts: Option<Vec<_>> = recipes.iter().map(|recipe| recipe.max_vocab).collect();
         self.read.max_vocab = cuts.and_then(|cuts| cuts.into_iter().max());
         let resources = self.memory.resources(console)?;
-        let spaces = measure(&self.file, &self.read, &recipes, self.update, &resources, console)?;
-        Ok((reference, spaces))
+        let sampler = Sampler::new(key, &resources);
+        let watcher = (self.update || stored_key.is_some()).then_some(&sampler);
+        let spaces =
+            measure(&self.file, &self.read, &recipes, self.update, watcher, &resources, console)?;
+        Ok((reference, spaces, sampler.finish()?))
     }
 }
 

@@ -13,6 +13,7 @@ use crate::{
     Recipe, Resources, display,
     display::{counted, thousands},
     study::{
+        check::{ProbeKey, Sampler},
         stats,
         stats::{Pair, Report, Space},
     },
@@ -45,6 +46,10 @@ pub struct Args {
     #[arg(long)]
     no_pairs: bool,
 
+    /// Let the reference hold which vector is in which row, as a bare matrix needs
+    #[arg(long, requires = "json")]
+    by_row: bool,
+
     #[command(flatten)]
     report: ReportArgs,
     #[command(flatten)]
@@ -64,10 +69,20 @@ impl Args {
         let plot_file =
             self.plot.as_deref().map(|path| FigureFile::create(path, &mut guard)).transpose()?;
 
-        let measure =
-            |path: &PathBuf| measure(path, &self.read, &recipes, true, &resources, console);
+        // Only the JSON of one file can serve as a reference.
+        let is_reference = self.report.json && self.files.len() == 1;
+        ensure!(is_reference || !self.by_row, "--by-row is for a reference, which covers one file");
+        let key = if self.by_row { ProbeKey::Row } else { ProbeKey::Label };
+        let sampler = is_reference.then(|| Sampler::new(key, &resources));
+        let measure = |path: &PathBuf| {
+            measure(path, &self.read, &recipes, true, sampler.as_ref(), &resources, console)
+        };
         let files = self.files.iter().map(measure).collect::<Result<_, _>>()?;
-        let report = if self.no_pairs { Report::without_pairs(files) } else { Report::new(files) };
+        let mut report =
+            if self.no_pairs { Report::without_pairs(files) } else { Report::new(files) };
+        if let Some(sampler) = sampler {
+            report = report.with_probe(&sampler.finish()?);
+        }
         if let Some(file) = plot_file {
             file.write(plot::figure(&report))?;
         }
@@ -105,12 +120,16 @@ pub fn measure(
     read: &ReadArgs,
     recipes: &[Recipe],
     count_words: bool,
+    sampler: Option<&Sampler>,
     resources: &Resources,
     console: &Console,
 ) -> crate::Result<Vec<Space>> {
     let (input, zero_rows) = read.open(path, console)?.count_zero_rows();
-    let spaces =
-        stats::measure(&display::path(path), input.batches, recipes, count_words, resources)?;
+    let mut rows = input.batches.reborrow();
+    if let Some(sampler) = sampler {
+        rows = sampler.watch(rows);
+    }
+    let spaces = stats::measure(&display::path(path), rows, recipes, count_words, resources)?;
     if recipes.iter().any(|recipe| recipe.pipeline.moves_origin()) {
         zero_rows.note_moved(console);
     }

@@ -1,13 +1,22 @@
-//! Checks a space against a stored reference spectrum, or for a property.
+//! Checks a file against a stored reference, or for a property.
 //!
 //! A reference is a saved [`Report`](crate::stats::Report) of one file. This is a stored format:
-//! every later release must read version 1, which `tests/golden/v1.reference.json` pins.
+//! every later release must read each version that `tests/golden` pins. Version 2 added the probe.
 
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use super::stats::{Space, VERSION};
+pub use super::{
+    causes::Tolerance,
+    outcome::{Deviation, Outcome},
+    probe::{ProbeKey, RowSample, Sampler},
+};
+use super::{
+    causes::{Cause, Figures},
+    probe::Probe,
+    stats::{Space, VERSION},
+};
 use crate::{
     Error, Pipeline, Recipe, Remedy, Result,
     display::{counted, escape},
@@ -15,7 +24,6 @@ use crate::{
     space::Noise,
 };
 
-const DEVIATIONS_SHOWN: usize = 5;
 /// Room for half a million singular values. Parsed, a file takes several times its size.
 const MAX_MEBIBYTES: u64 = 16;
 
@@ -29,6 +37,7 @@ struct Header {
 #[derive(Debug, Clone, Deserialize)]
 pub struct Reference {
     spaces: Vec<Expected>,
+    probe: Option<Probe>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -41,92 +50,7 @@ struct Expected {
     dim: usize,
     singular_values: Vec<f64>,
     rounding_level: Option<f64>,
-}
-
-/// The result of one check.
-#[derive(Debug, Clone, Serialize)]
-pub struct Outcome {
-    /// The pipeline or the property.
-    pub name: String,
-    /// Whether it held.
-    pub passed: bool,
-    /// One line about it.
-    pub summary: String,
-    /// The worst deviations beyond what is allowed.
-    pub deviations: Vec<Deviation>,
-}
-
-/// A quantity that is not what it should be.
-#[derive(Debug, Clone, Serialize)]
-pub struct Deviation {
-    /// What was compared.
-    pub quantity: String,
-    /// The value that it should have.
-    pub expected: f64,
-    /// The value that it has.
-    pub found: f64,
-    /// The largest difference that passes.
-    pub allowed: f64,
-}
-
-impl Deviation {
-    fn new(quantity: impl Into<String>, expected: f64, found: f64, allowed: f64) -> Self {
-        Self { quantity: quantity.into(), expected, found, allowed }
-    }
-
-    /// False for NaN too.
-    fn is_allowed(&self) -> bool {
-        (self.found - self.expected).abs() <= self.allowed
-    }
-
-    fn severity(&self) -> f64 {
-        (self.found - self.expected).abs() / self.allowed
-    }
-}
-
-impl Outcome {
-    fn new(name: &str, summary: String, mut deviations: Vec<Deviation>) -> Self {
-        deviations.retain(|deviation| !deviation.is_allowed());
-        deviations.sort_by(|a, b| b.severity().total_cmp(&a.severity()));
-        deviations.truncate(DEVIATIONS_SHOWN);
-        Self { name: name.into(), passed: deviations.is_empty(), summary, deviations }
-    }
-
-    /// Every row has length 1, within `tolerance`.
-    pub fn unit(space: &Space, tolerance: f64) -> Self {
-        let (shortest, longest) = (space.min_row_length, space.max_row_length);
-        let deviations = vec![
-            Deviation::new("shortest row", 1.0, shortest, tolerance),
-            Deviation::new("longest row", 1.0, longest, tolerance),
-        ];
-        Self::new("unit", format!("row lengths run from {shortest:.6} to {longest:.6}"), deviations)
-    }
-
-    /// The mean row is no longer than `tolerance` times a typical row.
-    pub fn centered(space: &Space, tolerance: f64) -> Self {
-        let deviation = Deviation::new(
-            "length of the mean",
-            0.0,
-            space.mean_norm,
-            tolerance * space.typical_length(),
-        );
-        Self::new(
-            "centered",
-            format!("the mean row has length {:.3e}", space.mean_norm),
-            vec![deviation],
-        )
-    }
-
-    /// σ₁ / σ_d is at most `limit`.
-    pub fn max_condition(space: &Space, limit: f64) -> Self {
-        let found = space.condition_number.unwrap_or(f64::INFINITY);
-        let deviation = Deviation::new("condition number", limit.min(found), found, 0.0);
-        Self::new(
-            "max-condition",
-            format!("the condition number is {found:.4}, and the limit {limit}"),
-            vec![deviation],
-        )
-    }
+    zero_rows: Option<usize>,
 }
 
 impl Reference {
@@ -142,9 +66,9 @@ impl Reference {
             format!("this is not a reference: {cause}")
         };
         let Header { version } = serde_json::from_slice(bytes).map_err(unreadable)?;
-        if version != VERSION {
+        if !(1..=VERSION).contains(&version) {
             return Err(format!(
-                "the reference has version {version}, and this specnorm reads version {VERSION}"
+                "the reference has version {version}, and this specnorm reads up to version {VERSION}"
             ));
         }
         let reference: Self = serde_json::from_slice(bytes).map_err(unreadable)?;
@@ -170,6 +94,9 @@ impl Reference {
                 ));
             }
         }
+        if reference.probe.as_ref().is_some_and(|probe| probe.decode().is_none()) {
+            return Err("the probe is damaged".into());
+        }
         Ok(reference)
     }
 
@@ -181,49 +108,90 @@ impl Reference {
         self.spaces.iter().map(recipe).collect()
     }
 
-    /// Compares the spaces that were measured under [`Self::recipes`].
+    /// What names the rows in the probe. Version 1 has no probe.
+    pub fn probe_key(&self) -> Option<ProbeKey> {
+        self.probe.as_ref().map(|probe| probe.by)
+    }
+
+    /// Compares the spaces that were measured under [`Self::recipes`], and the sample that was
+    /// taken by [`Self::probe_key`].
     ///
     /// # Panics
     /// If there is not one space for each recipe.
-    pub fn compare(&self, found: &[Space], rtol: f64) -> Vec<Outcome> {
+    pub fn compare(
+        &self,
+        found: &[Space],
+        sample: &RowSample,
+        tolerance: Tolerance,
+    ) -> Vec<Outcome> {
         assert_eq!(found.len(), self.spaces.len(), "one space for each recipe");
-        self.spaces
-            .iter()
-            .zip(found)
-            .map(|(expected, found)| expected.compare(found, rtol))
-            .collect()
+        let outcome = |(expected, found): (&Expected, &Space)| {
+            let causes = self.causes(&expected.figures(), found, sample, tolerance);
+            let summary = match (causes.first(), tolerance) {
+                (Some(cause), _) => cause.sentence.clone(),
+                (None, Tolerance::Retrained) => "as near as a new training run is".into(),
+                (None, Tolerance::Relative(rtol)) => {
+                    format!("{} within {rtol}", counted(found.dim, "singular value"))
+                }
+            };
+            let deviations = causes.into_iter().take(1).flat_map(|cause| cause.deviations);
+            Outcome::new(&found.pipeline, summary, deviations.collect())
+        };
+        self.spaces.iter().zip(found).map(outcome).collect()
+    }
+
+    /// Each difference, with those first that would explain the later ones.
+    fn causes(
+        &self,
+        expected: &Figures,
+        found: &Space,
+        sample: &RowSample,
+        tolerance: Tolerance,
+    ) -> Vec<Cause> {
+        if let Some(cause) = expected.dimensions(found) {
+            return vec![cause];
+        }
+        let probe = self.probe.as_ref();
+        let row_count = expected.row_count(found, tolerance);
+        let spectrum = expected.spectrum(found, tolerance);
+        let differs = row_count.is_some() || spectrum.is_some();
+        // Without a probe, the shape and the spectrum alone decide, and the rest only explains.
+        if probe.is_none() && !differs && tolerance != Tolerance::Retrained {
+            return Vec::new();
+        }
+        let [gone, misplaced, moved] =
+            probe.map(|probe| probe.words(sample, found.rows, tolerance)).unwrap_or_default();
+        let length = expected.length(found, tolerance);
+        // A slight change of length is a symptom of nearly anything.
+        let (scale, slight_length) = match expected.length(found, Tolerance::Retrained) {
+            Some(_) => (length, None),
+            None => (None, length),
+        };
+        let causes = [
+            expected.zero_rows(found, tolerance).filter(|_| probe.is_some() || differs),
+            probe.and_then(|probe| probe.equal_rows(sample, found.rows, tolerance)),
+            gone,
+            scale,
+            misplaced,
+            row_count,
+            moved,
+            slight_length.filter(|_| differs),
+            spectrum,
+        ];
+        causes.into_iter().flatten().collect()
     }
 }
 
 impl Expected {
-    fn compare(&self, found: &Space, rtol: f64) -> Outcome {
-        if (self.rows, self.dim) != (found.rows, found.dim) {
-            let deviations = vec![
-                Deviation::new("rows", self.rows as f64, found.rows as f64, 0.0),
-                Deviation::new("dimensions", self.dim as f64, found.dim as f64, 0.0),
-            ];
-            return Outcome::new(&found.pipeline, "the shape differs".into(), deviations);
-        }
-        // The reference's level: that of a collapsed space would excuse any value.
+    fn figures(&self) -> Figures<'_> {
         let energy = self.singular_values.iter().map(|value| value * value).sum();
-        let level = self.rounding_level.unwrap_or(Noise::FRESH.level(energy));
-        let values = self.singular_values.iter().zip(found.spectrum.values()).zip(1..);
-        let deviations: Vec<_> = values
-            .map(|((&expected, &found), position)| {
-                // A value on the edge of the rounding level may have been zeroed on one side only.
-                let allowed = if expected.min(found) <= level {
-                    level * (1.0 + rtol)
-                } else {
-                    rtol * expected
-                };
-                Deviation::new(format!("singular value {position}"), expected, found, allowed)
-            })
-            .collect();
-        let total = counted(self.dim, "singular value");
-        let summary = match deviations.iter().filter(|deviation| !deviation.is_allowed()).count() {
-            0 => format!("{total} within {rtol}"),
-            beyond => format!("{beyond} of {total} off by more than {rtol}"),
-        };
-        Outcome::new(&found.pipeline, summary, deviations)
+        Figures {
+            rows: self.rows,
+            dim: self.dim,
+            zero_rows: self.zero_rows,
+            singular_values: &self.singular_values,
+            // The reference's level: that of a collapsed space would excuse any value.
+            rounding_level: self.rounding_level.unwrap_or(Noise::FRESH.level(energy)),
+        }
     }
 }

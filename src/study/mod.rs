@@ -1,10 +1,14 @@
 //! Whole jobs, which combine normalizing, aligning and scoring.
 
 mod align_job;
+mod causes;
 pub mod check;
 mod diagnosis;
 mod dictionary_check;
 mod doubts;
+mod misplaced;
+mod outcome;
+mod probe;
 pub mod stats;
 mod structure;
 mod sweep;

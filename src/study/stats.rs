@@ -6,6 +6,7 @@ use ndarray::Array1;
 use serde::Serialize;
 use twox_hash::XxHash3_64;
 
+use super::probe::{Probe, RowSample};
 use crate::{
     Batches, DEFAULT_BETA, Recipe, Resources, Result, Spectrum, Vocab,
     display::counted,
@@ -21,7 +22,7 @@ use crate::{
 };
 
 /// The version of a serialized [`Report`], which `check` reads as a reference.
-pub(crate) const VERSION: u64 = 1;
+pub(crate) const VERSION: u64 = 2;
 
 /// Every space's statistics, and those of every two files under one pipeline.
 #[derive(Debug, Clone, Serialize)]
@@ -33,6 +34,8 @@ pub struct Report {
     pub spaces: Vec<Space>,
     /// The pairs.
     pub pairs: Vec<Pair>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    probe: Option<Probe>,
 }
 
 /// One file under one pipeline. A statistic that is undefined is `None`.
@@ -121,7 +124,12 @@ impl Report {
     pub fn without_pairs(files: Vec<Vec<Space>>) -> Self {
         let pipelines = files.first().map_or(1, Vec::len).max(1);
         let spaces = files.into_iter().flatten().collect();
-        Self { version: VERSION, pipelines, spaces, pairs: Vec::new() }
+        Self { version: VERSION, pipelines, spaces, pairs: Vec::new(), probe: None }
+    }
+
+    /// Adds the probe that makes a report of one file a whole reference.
+    pub fn with_probe(self, sample: &RowSample) -> Self {
+        Self { probe: Some(sample.into()), ..self }
     }
 
     /// For each file, its space under each pipeline.
