@@ -13,6 +13,8 @@ from typing import Literal
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 from tuned_numpy import normalize, unit
@@ -227,6 +229,33 @@ def make_matrix(rows: str, dim: str, target: str, noise: str = "0") -> None:
     np.save(target, a)
 
 
+def make_table(source: str, target: str) -> None:
+    """A matrix as a table of documents, in Parquet or JSON Lines."""
+    a = np.load(source)
+    texts = [f"Passage {row}: " + "some words of running text, " * 7 for row in range(len(a))]
+    table = pa.table({"id": np.arange(len(a)), "text": texts, "embedding": as_lists(a)})
+    if target.endswith(".parquet"):
+        pq.write_table(table, target, row_group_size=50_000)
+    else:
+        pl.DataFrame(table).write_ndjson(target)
+
+
+def as_lists(a: Matrix) -> pa.Array:
+    return pa.FixedSizeListArray.from_arrays(a.ravel(), a.shape[1])
+
+
+def normalize_parquet(source: str, target: str) -> None:
+    table = pq.read_table(source)
+    a = np.concatenate([chunk.flatten().to_numpy() for chunk in table["embedding"].chunks])
+    table = table.set_column(2, "embedding", as_lists(normalize(a.reshape(len(table), -1))))
+    pq.write_table(table, target, use_dictionary=False, compression={"text": "snappy"})
+
+
+def read_json_lines(source: str) -> None:
+    vectors = pl.read_ndjson(source, schema={"id": pl.Int64, "embedding": pl.List(pl.Float32)})["embedding"]
+    vectors.explode().to_numpy().reshape(len(vectors), -1)
+
+
 def main(job: str, *arguments: str) -> None:
     jobs: dict[str, Callable[..., object]] = {
         "polars": lambda *paths: [read_polars(path) for path in paths],
@@ -243,6 +272,9 @@ def main(job: str, *arguments: str) -> None:
         "foscttm": foscttm,
         "normalize": in_memory,
         "make": make_matrix,
+        "table": make_table,
+        "parquet": normalize_parquet,
+        "jsonl": read_json_lines,
     }
     if job == "gensim":
         from gensim.models import KeyedVectors

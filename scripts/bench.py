@@ -84,6 +84,11 @@ def converted(extension: str, options: str = "") -> str:
     return name
 
 
+def load(name: str) -> str:
+    """The cheapest command that holds every row in memory: it makes two passes."""
+    return f"specnorm fit -q -p C+L+C {name} -o /dev/null"
+
+
 def main_job() -> Iterator[Case]:
     ours = "specnorm normalize -q de.vec -o out.vec"
     yield Case("text to text", ours, "`tuned_numpy.py`", f"{TUNED} de.vec out.vec", goal(4.5, 6))
@@ -135,10 +140,6 @@ def commands() -> Iterator[Case]:
 
 
 def formats() -> Iterator[Case]:
-    def load(name: str) -> str:
-        """The cheapest command that holds every row in memory: it makes two passes."""
-        return f"specnorm fit -q -p C+L+C {name} -o /dev/null"
-
     texts = [converted(extension, "--precision 4") for extension in ("vec", "glove", "csv", "tsv")]
     for name in [*texts, converted("17.vec", "--precision 17")]:
         yield Case(f"read {name}", load(name), "Polars", f"{BASELINE} polars {name}", 2)
@@ -164,6 +165,18 @@ def formats() -> Iterator[Case]:
         yield Case(f"read {name}", load(name), f"`{tool} -t`", f"{tool} -q -t {name}", 1 / 1.2)
         write = f"specnorm convert -q {converted('npy')} --precision 4 -o out.vec.{extension}"
         yield Case(f"write .vec.{extension}", write, "one thread", f"{write} --threads 1", 1.8)
+
+
+def tables() -> Iterator[Case]:
+    run(f"{BASELINE} make 400000 384 made.npy")
+    run(f"{BASELINE} table made.npy made.parquet")
+    ours = "specnorm normalize -q made.parquet -o out.parquet"
+    theirs = f"{BASELINE} parquet made.parquet out.parquet"
+    yield Case("400,000 × 384, Parquet", ours, "pyarrow, `tuned_numpy`", theirs, goal(2, 2.5))
+    yield Case("the same in 300 MB", f"{ours} --max-memory 300M --spill-dir .", "in memory", ours)
+    run(f"{BASELINE} make 100000 384 made.npy")
+    run(f"{BASELINE} table made.npy made.jsonl")
+    yield Case("read 100,000 × 384, JSON Lines", load("made.jsonl"), "Polars", f"{BASELINE} jsonl made.jsonl", 2)
 
 
 def pipelines() -> Iterator[Case]:
@@ -258,6 +271,7 @@ GROUPS: dict[str, Callable[[], Iterator[Case]]] = {
     "main": main_job,
     "commands": commands,
     "formats": formats,
+    "tables": tables,
     "pipelines": pipelines,
     "shapes": shapes,
     "search": search,

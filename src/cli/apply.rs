@@ -4,13 +4,12 @@ use anyhow::{Context, Result};
 
 use super::{
     Console,
-    args::{ReadArgs, WriteArgs},
+    args::{ReadArgs, WriteArgs, open_with},
     folder::Folder,
 };
 use crate::{
     Progress, Transform, display,
     display::counted,
-    format,
     format::{Guard, ReadOptions, Written, read_transform},
 };
 
@@ -59,11 +58,11 @@ impl Args {
         }
 
         let (mut rows, mut skipped) = (0, 0);
-        for (input, output) in self.inputs.iter().zip(outputs) {
+        for (index, (input, output)) in self.inputs.iter().zip(outputs).enumerate() {
             if self.skip_existing && self.is_done(input, output) {
                 skipped += 1;
             } else {
-                rows += self.apply(&transform, input, output, &mut guard, console)?;
+                rows += self.apply(&transform, index, output, &mut guard, console)?;
             }
         }
         let files = counted(outputs.len() - skipped, "file");
@@ -83,17 +82,18 @@ impl Args {
     fn apply(
         &self,
         transform: &Transform,
-        path: &Path,
+        index: usize,
         output: &Path,
         guard: &mut Guard,
         console: &Console,
     ) -> Result<usize> {
+        let path = &self.inputs[index];
         let options = ReadOptions {
             may_be_empty: self.inputs.len() > 1,
             live_dim: (output == "-").then_some(transform.input_dim()),
-            ..self.read.options()
+            ..self.read.options(index, self.inputs.len())?
         };
-        let (input, zero_rows) = format::open(path, &options, console)?.count_zero_rows();
+        let (input, zero_rows) = open_with(path, &options, console)?.count_zero_rows();
         if options.may_be_empty && input.batches.shape().rows == Some(0) {
             // Only reading to the end shows that the header is true.
             input.batches.collect()?;
@@ -103,8 +103,8 @@ impl Args {
             console.note(&format!("{}: it has no rows, so it has no output", display::path(path)));
             return Ok(0);
         }
-        guard.allow_in_place(&input, output)?;
-        let output = guard.output(output, &self.write.options(&self.read), input.format)?;
+        let mut output = guard.output_of(&input, output, &self.write.options(&self.read))?;
+        let input = output.carry(input, console);
         let rows = transform.stream(input.batches).with_context(|| display::path(path))?;
         let written = output.write(rows, console)?;
         let rows = written.rows;

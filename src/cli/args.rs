@@ -12,7 +12,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use super::Console;
 use crate::{
     DEFAULT_SEED, Overrides, Pipeline, Recipe, Resources, display, format,
-    format::{Format, Guard, Input, ReadOptions, WriteOptions, ZeroRows},
+    format::{Dtype, Format, Guard, Input, ReadOptions, WriteOptions, ZeroRows},
 };
 
 pub fn stages_help() -> String {
@@ -60,15 +60,23 @@ pub struct ReadArgs {
 
     /// Accept a wrong row count and drop bad rows, reporting each kind
     #[arg(long)]
-    repair: bool,
+    pub repair: bool,
 
     /// The words of a bare matrix, one a line [default: INPUT.vocab, if it exists]
     #[arg(long, value_name = "FILE")]
-    pub vocab: Option<PathBuf>,
+    pub vocab: Vec<PathBuf>,
 
     /// The tensor to read from a safetensors file
     #[arg(long, value_name = "NAME")]
-    tensor: Option<String>,
+    tensor: Vec<String>,
+
+    /// A table's column of vectors, or its coordinates as FIRST:LAST
+    #[arg(long, value_name = "NAME")]
+    column: Vec<String>,
+
+    /// A table's column of labels. This, --column, --vocab and --tensor may be given once for each input
+    #[arg(long, value_name = "NAME")]
+    id: Vec<String>,
 
     /// A table's first row is a header
     #[arg(long, conflicts_with = "no_header")]
@@ -91,9 +99,23 @@ pub struct ReadArgs {
     raw_labels: bool,
 }
 
+/// Opens a file, and says which columns of a table are used.
+pub fn open_with<'a>(
+    path: &Path,
+    options: &ReadOptions,
+    console: &'a Console,
+) -> crate::Result<Input<'a>> {
+    let input = format::open(path, options, console)?;
+    if let Some(columns) = input.columns_used() {
+        console.tell(&format!("{}: {columns}", display::path(path)));
+    }
+    Ok(input)
+}
+
 impl ReadArgs {
+    /// Opens the only input.
     pub fn open<'a>(&self, path: &Path, console: &'a Console) -> crate::Result<Input<'a>> {
-        format::open(path, &self.options(), console)
+        open_with(path, &self.options(0, 1)?, console)
     }
 
     /// A guard over these inputs, and over any word list that the options name.
@@ -104,19 +126,41 @@ impl ReadArgs {
         Guard::reading(inputs.into_iter().chain(&self.vocab))
     }
 
-    pub fn options(&self) -> ReadOptions {
+    /// The options for one of `count` inputs.
+    pub fn options(&self, index: usize, count: usize) -> crate::Result<ReadOptions> {
         let either = |yes: bool, no: bool| (yes || no).then_some(yes);
-        ReadOptions {
+        let given = [
+            ("vocab", self.vocab.len()),
+            ("tensor", self.tensor.len()),
+            ("column", self.column.len()),
+            ("id", self.id.len()),
+        ];
+        if let Some((option, times)) =
+            given.into_iter().find(|&(_, times)| times > 1 && times != count)
+        {
+            let reason = format!(
+                "is given {times} times for {}; give it once, or once for each",
+                display::counted(count, "input")
+            );
+            return Err(crate::Error::inapplicable(option, reason));
+        }
+        // An empty name lets one of several inputs go without.
+        let own = |names: &[String]| {
+            names.get(index).or(names.first()).filter(|name| !name.is_empty()).cloned()
+        };
+        Ok(ReadOptions {
             format: self.from,
             max_vocab: self.max_vocab,
             repair: self.repair,
-            vocab: self.vocab.clone(),
-            tensor: self.tensor.clone(),
+            vocab: self.vocab.get(index).or(self.vocab.first()).cloned(),
+            tensor: own(&self.tensor),
+            column: own(&self.column),
+            id: own(&self.id),
             header: either(self.header, self.no_header),
             labels: either(self.labels, self.no_labels),
             raw_labels: self.raw_labels,
             ..ReadOptions::default()
-        }
+        })
     }
 
     /// Opens files that will be held in memory `copies` times over. None can then turn out to be
@@ -128,8 +172,11 @@ impl ReadArgs {
         console: &'a Console,
     ) -> Result<(Vec<Input<'a>>, Vec<ZeroRows>)> {
         self.guard(paths)?;
-        let open = |path: &PathBuf| Ok(self.open(path, console)?.count_zero_rows());
-        let (inputs, zero_rows): (Vec<_>, _) = paths.iter().map(open).collect::<Result<_>>()?;
+        let open = |(index, path): (usize, &PathBuf)| {
+            Ok(open_with(path, &self.options(index, paths.len())?, console)?.count_zero_rows())
+        };
+        let (inputs, zero_rows): (Vec<_>, _) =
+            paths.iter().enumerate().map(open).collect::<Result<_>>()?;
         Resources::require_memory(inputs.iter().map(|input| input.batches.shape()), copies)?;
         Ok((inputs, zero_rows))
     }
@@ -145,12 +192,17 @@ pub struct WriteArgs {
     /// Write N decimals [default: the shortest digits that read back exactly]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(0..=60))]
     precision: Option<u8>,
+
+    /// The type of the values in npy, safetensors and parquet
+    #[arg(long, value_name = "TYPE", default_value = "f32", value_parser = ["f32", "f16"])]
+    dtype: String,
 }
 
 impl WriteArgs {
     pub fn options(&self, read: &ReadArgs) -> WriteOptions {
         let precision = self.precision.map(usize::from);
-        WriteOptions { format: self.to, precision, raw_labels: read.raw_labels }
+        let dtype = if self.dtype == "f16" { Dtype::F16 } else { Dtype::F32 };
+        WriteOptions { format: self.to, precision, raw_labels: read.raw_labels, dtype }
     }
 }
 

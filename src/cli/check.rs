@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::{num::NonZeroUsize, path::PathBuf};
 
 use anyhow::{Result, ensure};
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
@@ -6,7 +6,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use super::{
     Console, Status,
     args::{MemoryArgs, ReadArgs, positive},
-    stats::measure,
+    stats::{finish, measure},
     table::{Table, json},
 };
 use crate::{
@@ -58,7 +58,7 @@ pub struct Args {
     #[arg(long, value_name = "X", group = "what", value_parser = positive)]
     max_condition: Option<f64>,
 
-    /// The relative tolerance, below 1
+    /// The relative tolerance, below 1; with --retrained, only of --unit and --centered
     #[arg(long, value_name = "X", default_value_t = 1e-3)]
     rtol: f64,
 
@@ -155,6 +155,7 @@ impl Args {
         recipes
             .iter_mut()
             .for_each(|recipe| recipe.max_vocab = self.read.max_vocab.or(recipe.max_vocab));
+        let probed_rows = widest_cut(&recipes);
         let as_it_is = self.as_it_is();
         let needs_as_it_is =
             self.unit || self.centered || self.max_condition.is_some() || recipes.is_empty();
@@ -162,15 +163,27 @@ impl Args {
             recipes.push(as_it_is);
         }
         // Rows beyond every recipe's cut are not read at all.
-        let cuts: Option<Vec<_>> = recipes.iter().map(|recipe| recipe.max_vocab).collect();
-        self.read.max_vocab = cuts.and_then(|cuts| cuts.into_iter().max());
+        self.read.max_vocab = widest_cut(&recipes);
         let resources = self.memory.resources(console)?;
-        let sampler = Sampler::new(key, &resources);
+        let sampler = Sampler::new(key, probed_rows, &resources);
         let watcher = (self.update || stored_key.is_some()).then_some(&sampler);
-        let spaces =
-            measure(&self.file, &self.read, &recipes, self.update, watcher, &resources, console)?;
-        Ok((reference, spaces, sampler.finish()?))
+        let spaces = measure(
+            &self.file,
+            &self.read.options(0, 1)?,
+            &recipes,
+            self.update,
+            watcher,
+            &resources,
+            console,
+        )?;
+        Ok((reference, spaces, finish(&sampler, console)?))
     }
+}
+
+/// The most rows that any of the recipes takes, unless one takes all.
+fn widest_cut(recipes: &[Recipe]) -> Option<NonZeroUsize> {
+    let cuts: Option<Vec<_>> = recipes.iter().map(|recipe| recipe.max_vocab).collect();
+    cuts?.into_iter().max()
 }
 
 fn commit(file: Option<AtomicFile>, text: &str) -> crate::Result<()> {

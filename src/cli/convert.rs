@@ -20,7 +20,7 @@ pub struct Args {
     /// The embeddings
     input: PathBuf,
 
-    /// The result: .vec, .bin, .npy, .safetensors, .csv or .tsv, then .gz or .zst to compress
+    /// The result, in the format of its extension; add .gz or .zst to compress
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
 
@@ -35,8 +35,8 @@ impl Args {
         let mut guard = self.read.guard([&self.input])?;
         let input = self.read.open(&self.input, console)?;
         let dim = input.batches.shape().dim;
-        guard.allow_in_place(&input, &self.output)?;
-        let output = guard.output(&self.output, &self.write.options(&self.read), input.format)?;
+        let mut output = guard.output_of(&input, &self.output, &self.write.options(&self.read))?;
+        let input = output.carry(input, console);
         let formats = format!("from {} to {}", input.format, output.format());
         let written = output.write(input.batches, console)?;
         let rows = thousands(written.rows);

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::{
@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     Lexicon, Progress,
-    display::{counted, escape},
+    display::{counted, escape, quote},
     eval,
     eval::{Bli, Similarity, Translator},
     format::read_similarity_set,
@@ -69,7 +69,7 @@ struct BliArgs {
 
 impl BliArgs {
     fn run(self, console: &Console) -> Result<()> {
-        let dictionary = read_dictionary(&self.dictionary, console)?;
+        let dictionary = read_dictionary(&self.dictionary, &self.read, console)?;
         let mut guard =
             self.read.guard([&self.spaces.source, &self.spaces.target, &self.dictionary])?;
         let errors_file = self.errors.map(|path| guard.file(&path)).transpose()?;
@@ -187,8 +187,15 @@ impl SimilarityArgs {
     fn run(self, console: &Console) -> Result<()> {
         let sets: Vec<_> = self.sets.iter().map(read_similarity_set).collect::<Result<_, _>>()?;
         let embeddings = load(&[self.file], true, &self.read, console)?.remove(0);
+        let example = sets.iter().flat_map(|set| &set.pairs).next().map(|pair| quote(&pair.0));
         let sets: Vec<_> =
             sets.iter().map(|set| Similarity::new(&embeddings, set)).collect::<Result<_, _>>()?;
+        ensure!(
+            sets.iter().any(|set| set.evaluated > 0),
+            "no pair has both of its words among the embeddings\n  they have words like {}, and the pairs {}",
+            quote(embeddings.require_words()?.word(0)),
+            example.map_or("have none".into(), |word| format!("like {word}"))
+        );
         for set in sets.iter().filter(|set| set.spearman.is_none()) {
             console.note(&format!(
                 "{}: too few known pairs to score, so it is not in the mean",
@@ -218,7 +225,7 @@ struct FoscttmArgs {
     /// A matrix
     a: PathBuf,
 
-    /// Another in the same space, whose rows match those of A by position
+    /// Another in the same space, whose rows match those of A by label if both have the same, or else by position
     b: PathBuf,
 
     #[command(flatten)]

@@ -4,13 +4,12 @@ use anyhow::Result;
 
 use super::{
     Console,
-    args::{MemoryArgs, ReadArgs, RecipeArgs, stages_help},
+    args::{MemoryArgs, ReadArgs, RecipeArgs, open_with, stages_help},
     normalize::tell_capped,
 };
 use crate::{
     Batches, display,
     display::thousands,
-    format,
     format::{ReadOptions, transform_bytes},
 };
 
@@ -52,14 +51,17 @@ impl Args {
         let resources = self.memory.resources(console)?;
         let file = self.read.guard(&self.inputs)?.file(&self.output)?.for_binary()?;
 
-        let options = ReadOptions { may_be_empty: self.inputs.len() > 1, ..self.read.options() };
         let mut zero_rows = Vec::new();
-        let open = |path| {
-            let (input, count) = format::open(path, &options, console)?.count_zero_rows();
+        let open = |(index, path): (usize, &PathBuf)| {
+            let count = self.inputs.len();
+            let options =
+                ReadOptions { may_be_empty: count > 1, ..self.read.options(index, count)? };
+            let (input, count) =
+                open_with(path, &options, console)?.without_columns().count_zero_rows();
             zero_rows.push(count);
             Ok((display::path(path), input.batches.reborrow()))
         };
-        let rows = Batches::concatenate(self.inputs.iter().map(PathBuf::as_path).map(open))?;
+        let rows = Batches::concatenate(self.inputs.iter().enumerate().map(open))?;
         let fitted = recipe.fit(rows, &resources)?;
         file.with(&transform_bytes(&fitted.transform, fitted.provenance(&recipe)))?.commit()?;
 

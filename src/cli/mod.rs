@@ -34,8 +34,8 @@ pub use crate::sys::ExitWhenFull;
 
 /// Normalize, inspect, align and score word embeddings.
 ///
-/// Files may be .vec, GloVe, word2vec binary, npy, safetensors, CSV or TSV, also under gzip,
-/// zstd or zip. `-` is standard input or output.
+/// Files may be .vec, GloVe, word2vec binary, npy, safetensors, Parquet, JSON Lines, CSV, TSV,
+/// fvecs or fbin, also under gzip, zstd or zip. `-` is standard input or output.
 #[derive(Parser)]
 #[command(
     name = "specnorm",

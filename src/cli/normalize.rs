@@ -71,8 +71,8 @@ impl Args {
         let (input, zero_rows) = self.read.open(&path, console)?.count_zero_rows();
         let transform_file =
             self.save_transform.map(|path| guard.file(&path)?.for_binary()).transpose()?;
-        guard.allow_in_place(&input, &self.output)?;
-        let output = guard.output(&self.output, &self.write.options(&self.read), input.format)?;
+        let mut output = guard.output_of(&input, &self.output, &self.write.options(&self.read))?;
+        let input = output.carry(input, console);
 
         let (fitted, normalized) = recipe.run(input.batches, &resources)?;
         let bytes = || transform_bytes(&fitted.transform, fitted.provenance(&recipe));

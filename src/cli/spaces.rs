@@ -35,7 +35,7 @@ pub fn load(
     if needs_words {
         ensure_words(paths, &inputs)?;
     }
-    collect(inputs, console)
+    collect(inputs.into_iter().map(Input::without_columns).collect(), console)
 }
 
 /// Loads files that are already open.
@@ -51,6 +51,7 @@ pub fn read_dictionaries(
     paths: &[PathBuf],
     sources: usize,
     flag: &str,
+    read: &ReadArgs,
     console: &Console,
 ) -> Result<Vec<Dictionary>> {
     ensure!(
@@ -58,11 +59,11 @@ pub fn read_dictionaries(
         "give {flag} once for each source, in their order: there are {sources} of those and {} of these",
         paths.len()
     );
-    paths.iter().map(|path| read_dictionary(path, console)).collect()
+    paths.iter().map(|path| read_dictionary(path, read, console)).collect()
 }
 
-pub fn read_dictionary(path: &Path, console: &Console) -> Result<Dictionary> {
-    let dictionary = format::read_dictionary(path)?;
+pub fn read_dictionary(path: &Path, read: &ReadArgs, console: &Console) -> Result<Dictionary> {
+    let dictionary = format::read_dictionary_with(path, read.repair)?;
     if let Some(header) = &dictionary.header {
         console.note(&format!("{}: skipped {header} as column names", dictionary.name));
     }

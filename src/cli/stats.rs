@@ -4,16 +4,17 @@ use anyhow::{Result, ensure};
 
 use super::{
     Console,
-    args::{MemoryArgs, ReadArgs, RecipeArgs},
+    args::{MemoryArgs, ReadArgs, RecipeArgs, open_with},
     figure::FigureFile,
     plot,
     table::{ReportArgs, Row, Table},
 };
 use crate::{
-    Recipe, Resources, display,
+    Progress, Recipe, Resources, display,
     display::{counted, thousands},
+    format::ReadOptions,
     study::{
-        check::{ProbeKey, Sampler},
+        check::{ProbeKey, RowSample, Sampler},
         stats,
         stats::{Pair, Report, Space},
     },
@@ -73,15 +74,16 @@ impl Args {
         let is_reference = self.report.json && self.files.len() == 1;
         ensure!(is_reference || !self.by_row, "--by-row is for a reference, which covers one file");
         let key = if self.by_row { ProbeKey::Row } else { ProbeKey::Label };
-        let sampler = is_reference.then(|| Sampler::new(key, &resources));
-        let measure = |path: &PathBuf| {
-            measure(path, &self.read, &recipes, true, sampler.as_ref(), &resources, console)
+        let sampler = is_reference.then(|| Sampler::new(key, None, &resources));
+        let measure = |(index, path): (usize, &PathBuf)| {
+            let options = self.read.options(index, self.files.len())?;
+            measure(path, &options, &recipes, true, sampler.as_ref(), &resources, console)
         };
-        let files = self.files.iter().map(measure).collect::<Result<_, _>>()?;
+        let files = self.files.iter().enumerate().map(measure).collect::<Result<_, _>>()?;
         let mut report =
             if self.no_pairs { Report::without_pairs(files) } else { Report::new(files) };
         if let Some(sampler) = sampler {
-            report = report.with_probe(&sampler.finish()?);
+            report = report.with_probe(&finish(&sampler, console)?);
         }
         if let Some(file) = plot_file {
             file.write(plot::figure(&report))?;
@@ -114,17 +116,26 @@ impl Args {
     }
 }
 
+/// The sample, with a note if it cannot tell which label has which vector.
+pub fn finish(sampler: &Sampler, console: &Console) -> crate::Result<RowSample> {
+    let sample = sampler.finish()?;
+    if sample.has_repeated_labels() {
+        console.note("most labels repeat, so their vectors are not compared; a reference made with --by-row compares rows");
+    }
+    Ok(sample)
+}
+
 /// One file under each recipe.
 pub fn measure(
     path: &Path,
-    read: &ReadArgs,
+    options: &ReadOptions,
     recipes: &[Recipe],
     count_words: bool,
     sampler: Option<&Sampler>,
     resources: &Resources,
     console: &Console,
 ) -> crate::Result<Vec<Space>> {
-    let (input, zero_rows) = read.open(path, console)?.count_zero_rows();
+    let (input, zero_rows) = open_with(path, options, console)?.without_columns().count_zero_rows();
     let mut rows = input.batches.reborrow();
     if let Some(sampler) = sampler {
         rows = sampler.watch(rows);

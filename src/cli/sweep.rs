@@ -69,8 +69,10 @@ impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
         let recipes = self.fit.recipes(self.grid()?, self.read.max_vocab)?;
         let settings = self.steps.settings(&self.methods, self.fit.seed)?;
-        let trains = read_dictionaries(&self.dictionaries, self.files.len() - 1, "-d", console)?;
-        let tests = read_dictionaries(&self.tests, self.files.len() - 1, "--test", console)?;
+        let trains =
+            read_dictionaries(&self.dictionaries, self.files.len() - 1, "-d", &self.read, console)?;
+        let tests =
+            read_dictionaries(&self.tests, self.files.len() - 1, "--test", &self.read, console)?;
         let (inputs, zero_rows) = self.read.open_all(&self.files, 2.5, console)?;
         ensure_words(&self.files, &inputs)?;
         let mut sources = collect(inputs, console)?;

@@ -20,7 +20,8 @@ const MAX_ROWS: usize = 100_000;
 /// Distances are found by matrix products of this many rows a side, and in f64 where those are in doubt.
 const TILE: usize = 192;
 
-/// The score of two matrices in one space whose rows match by position. 0 is perfect, 0.5 chance.
+/// The score of two matrices in one space. 0 is perfect, 0.5 chance. Rows match by label where both
+/// hold the same labels, and else by position.
 /// A row that is exactly as close as the true match counts half.
 pub fn foscttm(a: &Embeddings, b: &Embeddings) -> Result<f64> {
     let (rows, dim) = a.vectors.dim();
@@ -32,6 +33,8 @@ pub fn foscttm(a: &Embeddings, b: &Embeddings) -> Result<f64> {
     }
     require!(rows > 1, Error::Needs { subject: "FOSCTTM", missing: "at least two rows" });
     require!(rows <= MAX_ROWS, Error::TooManyRows { job: "FOSCTTM", limit: MAX_ROWS });
+    let reordered = same_labels(a, b).map(|order| b.select(&order));
+    let b = reordered.as_ref().unwrap_or(b);
     let own: Vec<_> = a.each_row().zip(b.each_row()).map(|(a, b)| squared_distance(a, b)).collect();
     let (x, y, scale) = centered(a, b);
     let squares =
@@ -103,4 +106,11 @@ vectorized! {
     fn squared_distance(a: &[f32], b: &[f32]) -> f64 {
         lane_sum::<8, _, _, _>(a, b, |a, b| (f64::from(a) - f64::from(b)).powi(2))
     }
+}
+
+/// Each row's place in `b`, if the two have the same distinct labels.
+fn same_labels(a: &Embeddings, b: &Embeddings) -> Option<Vec<usize>> {
+    let (own, other) = a.words().zip(b.words())?;
+    let place = |(row, word)| other.find_exact(word).filter(|_| own.find_exact(word) == Some(row));
+    own.iter().enumerate().map(place).collect()
 }

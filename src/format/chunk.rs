@@ -1,10 +1,13 @@
 //! What a format's reader hands on: chunks of rows, cut in order and decoded in parallel.
 
-use super::Format;
+use std::sync::Arc;
+
+use super::{Format, table::Table};
 use crate::{
-    Result, Vocab,
+    Embeddings, Result, Vocab,
     display::{counted, quote},
     linalg::rows::all_finite,
+    space::Payload,
 };
 
 /// A file whose header has been read.
@@ -19,6 +22,8 @@ pub(super) struct Opened {
     pub restart: Option<Box<dyn Fn() -> NextChunk + Send + Sync>>,
     /// What else the file holds, in words.
     pub unread: Option<String>,
+    /// Set if the rows carry a table's other columns.
+    pub table: Option<Arc<Table>>,
 }
 
 impl Opened {
@@ -29,7 +34,7 @@ impl Opened {
         has_words: bool,
         next_chunk: NextChunk,
     ) -> Self {
-        Self { format, rows, dim, has_words, next_chunk, restart: None, unread: None }
+        Self { format, rows, dim, has_words, next_chunk, restart: None, unread: None, table: None }
     }
 }
 
@@ -44,6 +49,7 @@ pub(super) struct Chunk {
 /// A chunk's rows. Bad ones keep their place, and are listed in `faults` in order.
 pub(super) struct Decoded {
     pub words: Option<Vocab>,
+    pub columns: Option<Vocab>,
     pub values: Vec<f32>,
     /// Each row's line number in text, and its byte offset in a binary format.
     pub positions: Vec<u64>,
@@ -51,6 +57,16 @@ pub(super) struct Decoded {
 }
 
 impl Decoded {
+    pub fn is_cut(&self) -> bool {
+        matches!(self.faults.last(), Some((_, Fault::Cut(_))))
+    }
+
+    /// All the rows, bad ones too.
+    pub fn take_rows(&mut self, dim: usize) -> Embeddings {
+        let payload = Payload { words: self.words.take(), columns: self.columns.take() };
+        Embeddings::from_values(payload, std::mem::take(&mut self.values), dim)
+    }
+
     /// Rows of a binary format, the last of them perhaps `cut` short.
     pub fn binary(words: Option<Vocab>, values: Vec<f32>, positions: Vec<u64>, cut: bool) -> Self {
         let mut faults = Vec::new();
@@ -75,7 +91,7 @@ impl Decoded {
             faults.retain(|(row, _)| row + 1 < rows);
             faults.push((rows - 1, Fault::Cut(None)));
         }
-        Self { words, values, positions, faults }
+        Self { words, columns: None, values, positions, faults }
     }
 }
 
@@ -95,6 +111,8 @@ pub(super) enum Fault {
     },
     /// A binary word with a line break in it, which shows that rows are cut in the wrong places.
     BrokenWord,
+    /// Any other fault, as the predicate of a sentence.
+    Damaged(String),
     /// The file ends inside this row, which may show as another fault.
     Cut(Option<Box<Fault>>),
 }
@@ -120,6 +138,7 @@ impl Fault {
                 column + 1
             ),
             Self::BrokenWord => "holds a line break, so it is not a word".into(),
+            Self::Damaged(predicate) => predicate.clone(),
             Self::Cut(Some(fault)) => fault.describe(expected),
             Self::Cut(None) => "is cut short".into(),
         }
@@ -132,6 +151,7 @@ impl Fault {
             Self::NotANumber { .. } => "with text where a number belongs",
             Self::NotFinite { .. } => "with a value that is not finite",
             Self::BrokenWord => "with a line break in the word",
+            Self::Damaged(_) => "with a missing or damaged part",
             Self::Cut(_) => "cut short by the end of the file",
         }
     }

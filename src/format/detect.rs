@@ -8,6 +8,7 @@ pub(super) const HEAD: usize = 512;
 pub(super) fn binary_format(head: &[u8]) -> Option<Format> {
     match head {
         [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Some(Format::Npy),
+        [b'P', b'A', b'R', b'1', 0x15 | 0x19, ..] => Some(Format::Parquet),
         // A 64-bit length, far below 2³², and then JSON.
         [_, _, _, _, 0, 0, 0, 0, b'{', ..] => Some(Format::Safetensors),
         _ => None,
@@ -28,8 +29,11 @@ pub(super) fn impostor(head: &[u8]) -> Option<&'static str> {
         [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] | [0xfd, b'7', b'z', b'X', b'Z', ..] => {
             "this is compressed with bzip2 or xz\n  pipe it in: bzcat or xzcat FILE | specnorm COMMAND -"
         }
-        [b'P', b'A', b'R', b'1', 0x15, ..] | [0x89, b'H', b'D', b'F', ..] => {
-            "this is a Parquet or HDF5 file\n  export the matrix first, with numpy.save"
+        [0x89, b'H', b'D', b'F', ..] => {
+            "this is an HDF5 file\n  export the matrix first, with numpy.save"
+        }
+        _ if head.starts_with(b"ARROW1\0") || head.starts_with(b"\xff\xff\xff\xff") => {
+            "this is an Arrow or Feather file\n  save the table as Parquet"
         }
         _ if head.get(257..).is_some_and(is_tar_mark) => "this is a tar archive\n  unpack it first",
         _ if head.starts_with(b"version https://git-lfs") => {

@@ -2,7 +2,7 @@
 //!
 //! Fields are separated by a tab, or by spaces, a comma or a semicolon where the file has no tab.
 
-use std::{iter::Peekable, path::Path};
+use std::path::Path;
 
 use super::{
     detect,
@@ -15,7 +15,7 @@ use super::{
     io::source::Source,
 };
 use crate::{
-    Dictionary, Error, Result, SimilaritySet,
+    Dictionary, Error, Remedy, Result, SimilaritySet,
     display::{counted, quote, thousands},
     stream::BATCH_ROWS,
 };
@@ -45,42 +45,75 @@ const COLUMN_NAMES: [&str; 13] = [
     "w",
 ];
 
-/// Reads word pairs.
+/// Reads word pairs. Further columns after a tab, or of scores, are ignored.
 pub fn read_dictionary(path: impl AsRef<Path>) -> Result<Dictionary> {
-    let (name, mut records) = read_records(path.as_ref(), 2)?;
-    let header = records.next_if(|(_, cells)| is_header(cells));
-    let header = header.map(|(_, cells)| quote(&cells.join(&b' ')));
+    read_dictionary_with(path.as_ref(), false)
+}
+
+/// The same. With `repair`, a line that is no pair counts as one of unknown words.
+pub fn read_dictionary_with(path: &Path, repair: bool) -> Result<Dictionary> {
+    let (name, has_separator, records) = read_records(path, 2)?;
+    let mut header = None;
     let mut pairs = Vec::new();
-    for (line, cells) in records {
-        // A third column of scores, as `translate` writes it, is ignored.
-        let scored = cells.len() == 3 && score_in(&cells[2]).is_some();
-        if (cells.len() != 2 && !scored) || cells[0].is_empty() {
-            return Err(misshapen(&name, line, &cells, "two words"));
+    let mut usual_width = None;
+    for (index, (line, cells)) in records.enumerate() {
+        if index == 0 && is_header(&cells) {
+            header = Some(quote(&cells.join(&b' ')));
+            usual_width = Some(cells.len());
+            continue;
         }
-        pairs.push((cells[0].clone(), cells[1].clone()));
+        let is_scored = cells.iter().skip(2).all(|cell| score_in(cell).is_some());
+        let has_columns = has_separator && usual_width.is_none_or(|width| cells.len() <= width);
+        if cells.len() >= 2 && !cells[0].is_empty() && (is_scored || has_columns) {
+            pairs.push((cells[0].clone(), cells[1].clone()));
+        } else if repair {
+            pairs.push((cells.join(&b' '), b"\n".to_vec()));
+        } else {
+            return Err(misshapen(&name, line, &cells, "two words").with(Remedy::DropRows));
+        }
+        usual_width.get_or_insert(cells.len());
     }
     Ok(Dictionary { name, header, pairs })
 }
 
-/// Reads word pairs with human scores.
+/// Reads word pairs with human scores. Among more than three columns, the words are the first two
+/// of text, and the score is the first number after them.
 pub fn read_similarity_set(path: impl AsRef<Path>) -> Result<SimilaritySet> {
-    let (name, records) = read_records(path.as_ref(), 3)?;
+    let (name, _, records) = read_records(path.as_ref(), 3)?;
+    let mut records = records.peekable();
+    records.next_if(|(_, cells)| {
+        cells.len() >= 3 && cells.iter().all(|cell| score_in(cell).is_none())
+    });
     let mut pairs = Vec::new();
-    for (index, (line, cells)) in records.enumerate() {
-        match (cells.len(), cells.get(2).and_then(|cell| score_in(cell))) {
-            (3, Some(score)) => pairs.push((cells[0].clone(), cells[1].clone(), score)),
-            (3, None) if index == 0 => {}
-            _ => return Err(misshapen(&name, line, &cells, "two words and a score")),
+    let mut layout = None;
+    for (line, cells) in records {
+        let (first, score, width) = *layout.get_or_insert_with(|| similarity_columns(&cells));
+        if cells.len() != width || score >= width {
+            return Err(misshapen(&name, line, &cells, "two words and a score"));
         }
+        let Some(value) = score_in(&cells[score]) else {
+            let cause =
+                format!("{} stands where a score belongs\n  remove the line", quote(&cells[score]));
+            return Err(Error::content(format!("{name}:{line}"), cause));
+        };
+        pairs.push((cells[first].clone(), cells[first + 1].clone(), value));
     }
     let stem = path.as_ref().file_stem().map(|stem| crate::display::path(stem.as_ref()));
     Ok(SimilaritySet { name: stem.unwrap_or(name), pairs })
 }
 
+/// The columns of the first word and of the score, and the number of columns, going by one row.
+fn similarity_columns(cells: &[Vec<u8>]) -> (usize, usize, usize) {
+    let is_score = |index: &usize| score_in(&cells[*index]).is_some();
+    let first = (0..cells.len().saturating_sub(2)).find(|index| !is_score(index)).unwrap_or(0);
+    let score = (first + 2..cells.len()).find(is_score).unwrap_or(first + 2);
+    (first, score, cells.len())
+}
+
 /// Visits each line that is not blank, with its number.
 fn for_each_line(source: Source, mut visit: impl FnMut(u64, &[u8]) -> Result<()>) -> Result<()> {
     let (name, cut) = (source.name.clone(), source.cut_flag());
-    let framing = Framing { blank: Some(b' '), quoted_breaks: None };
+    let framing = Framing { blank: Some(b' '), ..Framing::default() };
     let mut reader = LineReader::new(source.into_text()?, framing, 1);
     loop {
         let lines = reader.next_lines(BATCH_ROWS, 0)?;
@@ -124,19 +157,36 @@ fn read_entries(source: Source, columns: usize) -> Result<Vec<(u64, Vec<u8>)>> {
 /// A line's number and its cells.
 type Record = (u64, Vec<Vec<u8>>);
 
-/// A file's name and its records, at least one. Lines are split one at a time, so that a file of
+/// A file's name, whether anything but spaces separates its cells, and its records, at least one.
+/// Lines are split one at a time, so that a file of
 /// another kind is refused before it takes much memory.
 fn read_records(
     path: &Path,
     columns: usize,
-) -> Result<(String, Peekable<impl Iterator<Item = Record> + use<>>)> {
+) -> Result<(String, bool, impl Iterator<Item = Record> + use<>)> {
     let mut source = Source::open(path)?;
     if let Some(impostor) = detect::impostor(source.peek(detect::HEAD)?) {
         return Err(source.error(impostor));
     }
     let name = source.name.clone();
-    let lines = read_entries(source, columns)?;
-    let mut splitter = separator_of(&lines, columns).map(Splitter::new);
+    let mut lines = read_entries(source, columns)?;
+    if let [(_, only)] = &lines[..]
+        && only.contains(&b'\r')
+    {
+        return Err(Error::content(
+            name,
+            "the lines end in a carriage return alone\n  convert them: tr '\\r' '\\n'",
+        ));
+    }
+    let separator = separator_of(&lines, columns);
+    // A first line that lacks the others' separator, above a header, is a title.
+    if let (Some(separator), [(_, title), (_, second), ..]) = (separator, &lines[..])
+        && !title.trim_ascii().contains(&separator)
+        && is_header(&Splitter::new(separator).cells(second))
+    {
+        lines.remove(0);
+    }
+    let mut splitter = separator.map(Splitter::new);
     let split = move |(number, line): (u64, Vec<u8>)| -> Record {
         let cells = match splitter.as_mut().map(|splitter| splitter.cells(line.trim_ascii())) {
             Some(cells) if cells.len() != 1 => {
@@ -151,7 +201,7 @@ fn read_records(
     if records.peek().is_none() {
         return Err(Error::content(name, "the file is empty"));
     }
-    Ok((name, records))
+    Ok((name, separator.is_some(), records))
 }
 
 /// "#" is also a word, and starts hashtags and word pieces, so a line that is an entry stays.

@@ -70,9 +70,29 @@ impl Guard {
         Ok(output)
     }
 
+    /// Starts the file for `input`'s rows, which may be `input` itself if nothing is lost that way.
+    pub fn output_of(
+        &mut self,
+        input: &Input,
+        path: &Path,
+        options: &WriteOptions,
+    ) -> Result<Output> {
+        let is_in_place = self.check(path).is_err();
+        self.allow_in_place(input, path)?;
+        let output = self.output(path, options, input.format)?;
+        if is_in_place
+            && input.table.as_ref().is_some_and(|table| !table.travels_to(output.format()))
+        {
+            let cause =
+                "replacing it in another format would lose its columns\n  write to another file";
+            return Err(Error::content(display::path(path), cause));
+        }
+        Ok(output)
+    }
+
     /// Lets `output` replace `input` if they are one file, and with it the word list that was
     /// read. That is refused if the file holds more than was read.
-    pub fn allow_in_place(&mut self, input: &Input, output: &Path) -> Result<()> {
+    fn allow_in_place(&mut self, input: &Input, output: &Path) -> Result<()> {
         let file = regular_file(&input.path).map(|file| Identity::of(&file));
         let Some(file) = file.filter(|file| *file == Identity::of(output)) else { return Ok(()) };
         if let Some(unread) = &input.unread {

@@ -6,19 +6,20 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use half::{bf16, f16, slice::HalfFloatSliceExt};
 
 use super::{
-    Format,
+    Dtype, Format,
     chunk::{Chunk, Decoded, NextChunk, Opened},
     io::{plain_file::PlainFile, source::Source},
     sidecar,
     sink::{Body, Header, Sink},
 };
-use crate::{Batches, Error, Result};
+use crate::{Batches, Error, Result, linalg::rows::flat};
 
 /// About this much of a column-major matrix is read at once.
 const STRIPE_BYTES: usize = 3 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Element {
+    I8,
     F16,
     Bf16,
     F32,
@@ -28,6 +29,7 @@ pub(super) enum Element {
 impl Element {
     fn size(self) -> usize {
         match self {
+            Self::I8 => 1,
             Self::F16 | Self::Bf16 => 2,
             Self::F32 => 4,
             Self::F64 => 8,
@@ -35,7 +37,7 @@ impl Element {
     }
 
     /// Decodes a file's bytes. They come in `f32` storage, which the usual type then keeps.
-    /// An odd number of two-byte values gives one spare value.
+    /// Smaller types may give a few spare values at the end.
     pub fn decode(self, mut raw: Vec<f32>, big_endian: bool) -> Vec<f32> {
         if big_endian != cfg!(target_endian = "big") {
             cast_slice_mut::<_, u8>(&mut raw)
@@ -44,6 +46,7 @@ impl Element {
         }
         match self {
             Self::F32 => raw,
+            Self::I8 => cast_slice::<_, i8>(&raw).iter().copied().map(f32::from).collect(),
             Self::F16 => widen::<f16>(&raw),
             Self::Bf16 => widen::<bf16>(&raw),
             Self::F64 => {
@@ -115,14 +118,22 @@ impl Matrix {
     ) -> NextChunk {
         let mut done = 0;
         Box::new(move |wanted| {
-            let wanted = if bounded { wanted.min(self.rows - done) } else { wanted };
+            let left = self.rows.saturating_sub(done);
+            let wanted = if bounded || left > 0 { wanted.min(left) } else { wanted };
+            let is_past_end = done == self.rows && self.format == Format::Npy;
             let row_size = self.dim * self.element.size();
             let start = self.start + (done * row_size) as u64;
             let (got, fetch) = claim(start, wanted * row_size)?;
             let rows = got.div_ceil(row_size);
             done += rows;
             let decode = move || {
-                let mut values = self.element.decode(fetch()?, self.big_endian);
+                let raw = fetch()?;
+                if is_past_end && cast_slice::<_, u8>(&raw).starts_with(b"\x93NUMPY") {
+                    let cause =
+                        "a second npy file starts here\n  join matrices with numpy.concatenate";
+                    return Err(Error::content(format!("byte {start}"), cause));
+                }
+                let mut values = self.element.decode(raw, self.big_endian);
                 values.truncate(rows * self.dim);
                 let positions = (0..rows).map(|row| start + (row * row_size) as u64).collect();
                 Ok(Decoded::binary(None, values, positions, got < rows * row_size))
@@ -204,14 +215,19 @@ fn buffer(size: usize) -> Vec<f32> {
     vec![0.0; size.div_ceil(size_of::<f32>())]
 }
 
-/// Writes little-endian `f32` rows, after a header that is made from their number and width.
+/// Writes little-endian rows, after a header that is made from their number, width and type.
 pub(super) fn write(
     rows: Batches,
-    header: fn(usize, usize) -> Vec<u8>,
+    header: fn(usize, usize, Dtype) -> Vec<u8>,
     sink: &mut Sink,
 ) -> Result<usize> {
-    let dim = rows.shape().dim;
-    sink.write_rows(rows, Header::Counting(&|rows| header(rows, dim)), sidecar::holds, |batch| {
+    let (dim, dtype) = (rows.shape().dim, sink.options.dtype);
+    let header = |rows| header(rows, dim, dtype);
+    sink.write_rows(rows, Header::Counting(&header), sidecar::holds, |batch| {
+        if dtype != Dtype::F32 {
+            dtype.check(flat(&batch.vectors))?;
+            return Ok(Body::Bytes(dtype.encode(&batch)));
+        }
         Ok(Body::Values(batch.vectors.mapv_into(|value| f32::from_ne_bytes(value.to_le_bytes()))))
     })
 }

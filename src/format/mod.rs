@@ -4,14 +4,19 @@
 //! output.
 
 mod chunk;
+mod columns;
+mod csv;
 mod detect;
 mod dictionary;
+mod dtype;
 mod fields;
 mod formula;
 mod guard;
 mod io;
+mod json;
 mod matrix;
 mod npy;
+mod parquet;
 mod reader;
 mod recognize;
 mod repair;
@@ -19,15 +24,16 @@ mod safetensors;
 mod sidecar;
 mod sink;
 mod table;
-mod table_layout;
 mod text;
 mod transform;
+mod vecs;
 mod word2vec;
 mod writer;
 
 use std::{fmt, path::Path, str::FromStr};
 
-pub use dictionary::{read_dictionary, read_similarity_set};
+pub use dictionary::{read_dictionary, read_dictionary_with, read_similarity_set};
+pub use dtype::Dtype;
 pub use guard::Guard;
 pub use io::{
     atomic::{AtomicFile, abandon_unfinished_files},
@@ -44,7 +50,7 @@ use crate::{Embeddings, Error, Result, Silent, error::find_named};
 
 /// Reads a whole file of any format, with default options.
 pub fn load(path: impl AsRef<Path>) -> Result<Embeddings> {
-    open(path.as_ref(), &ReadOptions::default(), &Silent)?.batches.collect()
+    open(path.as_ref(), &ReadOptions::default(), &Silent)?.without_columns().batches.collect()
 }
 
 /// Writes a file atomically, in the format of its extension or else as `vec`.
@@ -82,11 +88,19 @@ pub enum Format {
     Csv,
     /// Tab-separated values.
     Tsv,
+    /// A Parquet table.
+    Parquet,
+    /// JSON, an object a line.
+    Jsonl,
+    /// Each row after its width.
+    Fvecs,
+    /// The rows after their number and width.
+    Fbin,
 }
 
 impl Format {
     /// Every format.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 11] = [
         Self::Vec,
         Self::Glove,
         Self::Word2vec,
@@ -94,6 +108,10 @@ impl Format {
         Self::Safetensors,
         Self::Csv,
         Self::Tsv,
+        Self::Parquet,
+        Self::Jsonl,
+        Self::Fvecs,
+        Self::Fbin,
     ];
 
     /// Its name, whether it is text, and where its words go.
@@ -106,6 +124,10 @@ impl Format {
             Self::Safetensors => ("safetensors", false, Words::InSidecar),
             Self::Csv => ("csv", true, Words::Optional),
             Self::Tsv => ("tsv", true, Words::Optional),
+            Self::Parquet => ("parquet", false, Words::Optional),
+            Self::Jsonl => ("jsonl", true, Words::Optional),
+            Self::Fvecs => ("fvecs", false, Words::InSidecar),
+            Self::Fbin => ("fbin", false, Words::InSidecar),
         }
     }
 
@@ -117,6 +139,15 @@ impl Format {
     /// The extension that stands for it.
     pub fn extension(self) -> &'static str {
         if self == Self::Word2vec { "bin" } else { self.name() }
+    }
+
+    fn of_extension(extension: &str) -> Option<Self> {
+        let named = Self::ALL.into_iter().find(|format| format.extension() == extension);
+        named.or(matches!(extension, "json" | "ndjson").then_some(Self::Jsonl))
+    }
+
+    fn has_dtypes(self) -> bool {
+        matches!(self, Self::Npy | Self::Safetensors | Self::Parquet)
     }
 
     fn is_text(self) -> bool {

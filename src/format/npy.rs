@@ -3,7 +3,7 @@
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriterBuilder};
 
 use super::{
-    Format,
+    Dtype, Format,
     chunk::Opened,
     io::source::Source,
     matrix,
@@ -19,21 +19,27 @@ pub(super) fn open(mut source: Source) -> Result<Opened> {
     let (header, start) =
         read_header(source.peek(MAX_HEADER + 12)?).map_err(|cause| source.error(cause))?;
     let plain = match header.dtype() {
-        DType::Plain(plain) if plain.type_char() == TypeChar::Float => Some(plain),
+        DType::Plain(plain) => Some(plain),
         _ => None,
     };
-    let element = match plain.as_ref().map(|plain| plain.size_field()) {
-        Some(2) => Element::F16,
-        Some(4) => Element::F32,
-        Some(8) => Element::F64,
+    let element = match plain.as_ref().map(|plain| (plain.type_char(), plain.size_field())) {
+        Some((TypeChar::Int, 1)) => Element::I8,
+        Some((TypeChar::Float, 2)) => Element::F16,
+        Some((TypeChar::Float, 4)) => Element::F32,
+        Some((TypeChar::Float, 8)) => Element::F64,
         _ => {
             let dtype = escape(header.dtype().descr().as_bytes());
             return Err(source.error(format!("the array's type is {dtype}\n  {SAVE_AS_FLOAT}")));
         }
     };
-    let &[rows, dim] = header.shape() else {
-        let cause = format!("the array's shape is {:?}, not rows × dimensions", header.shape());
-        return Err(source.error(cause + "\n  save a single vector as v.reshape(1, -1)"));
+    let (rows, dim) = match *header.shape() {
+        [rows, dim] => (rows, dim),
+        [dim] => (1, dim),
+        ref shape => {
+            return Err(
+                source.error(format!("the array's shape is {shape:?}, not rows × dimensions"))
+            );
+        }
     };
     let big_endian = plain.is_some_and(|plain| plain.endianness() == Endianness::Big);
     let start = source.skip(start as u64)?;
@@ -51,7 +57,7 @@ pub(super) fn open(mut source: Source) -> Result<Opened> {
     }
 }
 
-const SAVE_AS_FLOAT: &str = "save a plain matrix, as float16, float32 or float64";
+const SAVE_AS_FLOAT: &str = "save a plain matrix, as int8, float16, float32 or float64";
 
 /// The header and its length. The parser trusts the stated length and nests without limit.
 fn read_header(head: &[u8]) -> Result<(NpyHeader, usize), String> {
@@ -74,8 +80,12 @@ pub(super) fn write(rows: Batches, sink: &mut Sink) -> Result<usize> {
     matrix::write(rows, header, sink)
 }
 
-fn header(rows: usize, dim: usize) -> Vec<u8> {
-    let dtype = DType::Plain("<f4".parse().expect("a valid type"));
+fn header(rows: usize, dim: usize, dtype: Dtype) -> Vec<u8> {
+    let name = match dtype {
+        Dtype::F32 => "<f4",
+        Dtype::F16 => "<f2",
+    };
+    let dtype = DType::Plain(name.parse().expect("a valid type"));
     let options =
         npyz::WriteOptions::new_header_only().dtype(dtype).shape(&[rows as u64, dim as u64]);
     options.writer(Vec::new()).write_header_only().expect("a Vec takes every write")

@@ -19,6 +19,8 @@ use super::{
     repair::Repairs,
     sidecar,
     sidecar::Sidecar,
+    sink::Compression,
+    table::Table,
 };
 use crate::{
     Batches, Embeddings, Error, MAX_DIM, Progress, Remedy, Result, Shape, display,
@@ -40,9 +42,25 @@ pub struct Input<'a> {
     pub(super) words_path: Option<PathBuf>,
     /// What else the file holds, in words.
     pub(super) unread: Option<String>,
+    pub(super) table: Option<Arc<Table>>,
 }
 
 impl<'a> Input<'a> {
+    /// Which columns of a table are read, in words, unless it is a plain matrix.
+    pub fn columns_used(&self) -> Option<&str> {
+        self.table.as_deref().map(|table| table.summary.as_str())
+    }
+
+    /// Leaves a table's other columns behind, for a job that does not write them.
+    pub fn without_columns(self) -> Self {
+        let shape = self.batches.shape();
+        let batches = self.batches.map(shape, |mut batch, _| {
+            batch.payload.columns = None;
+            Ok(batch)
+        });
+        Self { batches, table: None, ..self }
+    }
+
     /// Starts to count the rows that are all zero, as they are read.
     pub fn count_zero_rows(self) -> (Self, ZeroRows) {
         let count = Arc::<AtomicUsize>::default();
@@ -85,13 +103,21 @@ pub fn open<'a>(
     // Opening a pipe can wait for ever, which must not hold up others.
     let is_pipe = path == "-" || path.metadata().is_ok_and(|file| !file.is_file());
     let _no_commits = if is_pipe { None } else { hold_commits(path) };
-    let source =
-        options.live_dim.map_or_else(|| Source::open(path), |dim| Source::live(path, dim))?;
+    let (compression, extension) = Compression::split(path);
+    let unmarked = Format::of_extension(&extension)
+        .filter(|format| matches!(format, Format::Fvecs | Format::Fbin));
+    let options = &ReadOptions { format: options.format.or(unmarked), ..options.clone() };
+    let source = match options.live_dim {
+        // Their first count may be spelled like the mark of gzip.
+        _ if unmarked.is_some() && compression.is_none() => Source::raw(path),
+        Some(dim) => Source::live(path, dim),
+        None => Source::open(path),
+    }?;
     let (name, cut) = (source.name.clone(), source.cut_flag());
     let opened = recognize::open(source, options, progress)?;
     check_limits(&opened).map_err(|cause| Error::content(&name, cause))?;
 
-    let Opened { format, rows, dim, has_words, next_chunk, restart, unread } = opened;
+    let Opened { format, rows, dim, has_words, next_chunk, restart, unread, table } = opened;
     let words_path = match &options.vocab {
         None if format.words() == Words::InSidecar && path != "-" => sidecar::find(path, progress)?,
         given => given.clone(),
@@ -101,6 +127,9 @@ pub fn open<'a>(
             "vocab",
             format!("is for a bare matrix, but {name} has words"),
         ));
+    }
+    if let Some(path) = options.vocab.as_deref().filter(|path| path.is_file()) {
+        sidecar::refuse_columns(path)?;
     }
     let limit = options
         .max_vocab
@@ -141,7 +170,7 @@ pub fn open<'a>(
     }
     let unread =
         unread.or(limit.map(|limit| format!("any rows after the first {}", thousands(limit))));
-    Ok(Input { format, batches, path: path.into(), words_path, unread })
+    Ok(Input { format, batches, path: path.into(), words_path, unread, table })
 }
 
 fn check_limits(opened: &Opened) -> Result<(), String> {
@@ -209,7 +238,7 @@ impl<'a> Reader<'a> {
         let recounts = file.repairs.is_some() && !file.has_words;
         self.file = Some(Arc::clone(&file));
         let run = move || {
-            let decoded = (chunk.decode)()?;
+            let decoded = (chunk.decode)().map_err(|error| file.name_in(error))?;
             let words = words.map(|words| words.iter().take(chunk.rows).collect());
             file.accept(Decoded { words: words.or(decoded.words), ..decoded }, first_row)
         };
@@ -276,6 +305,25 @@ struct File<'a> {
 }
 
 impl File<'_> {
+    /// Adds the file's name to a place that lacks it.
+    fn name_in(&self, mut error: Error) -> Error {
+        if let Error::Content { place, .. } = &mut error
+            && !place.starts_with(&self.name)
+        {
+            *place = format!("{}: {place}", self.name);
+        }
+        error
+    }
+
+    /// What a row's position counts.
+    fn unit(&self) -> &'static str {
+        match self.format {
+            Format::Parquet => "row",
+            format if format.is_text() => "line",
+            _ => "byte",
+        }
+    }
+
     fn accept(&self, mut decoded: Decoded, first_row: usize) -> Result<Embeddings> {
         if let Some(words) = decoded.words.as_mut().filter(|_| self.unescapes) {
             *words = words.iter().map(formula::unescape).collect();
@@ -283,9 +331,7 @@ impl File<'_> {
         match (&self.repairs, decoded.faults.first()) {
             (Some(repairs), _) => Ok(lock(repairs).salvage(decoded, self.dim)),
             (None, Some((row, fault))) => Err(self.explain(&decoded, *row, first_row + row, fault)),
-            (None, None) => {
-                Ok(Embeddings::from_values(decoded.words.into(), decoded.values, self.dim))
-            }
+            (None, None) => Ok(decoded.take_rows(self.dim)),
         }
     }
 
@@ -293,13 +339,17 @@ impl File<'_> {
         let position = decoded.positions[row];
         let (place, here) = match self.format.is_text() {
             true => (format!("{}:{position}", self.name), "on this line"),
-            false => (format!("{}: byte {position}", self.name), "in this row"),
+            false => (format!("{}: {} {position}", self.name, self.unit()), "in this row"),
         };
         let subject = match &decoded.words {
-            Some(words) => quote(words.word(row)),
-            None => format!("row {}", thousands(rows_before + 1)),
+            Some(words) if !words.word(row).is_empty() => quote(words.word(row)),
+            _ => format!("row {}", thousands(rows_before + 1)),
         };
-        let norm = if self.rows.is_some() { "the header says" } else { "the other rows have" };
+        let norm = if self.rows.is_some() && self.format != Format::Parquet {
+            "the header says"
+        } else {
+            "the other rows have"
+        };
         let cause = format!("{subject} {}", fault.describe(&format!("{norm} {}", self.dim)));
         let error = |remark: &str| Error::content(&place, format!("{cause}{remark}"));
         match fault {
@@ -308,17 +358,20 @@ impl File<'_> {
                 error(&format!("\n  the file ends {here}, so the download may be incomplete"))
                     .with(Remedy::KeepRows(counted(rows_before, "whole row") + &of))
             }
-            Fault::Count { found } if *found > self.dim => {
+            Fault::Count { found } if *found > self.dim && decoded.columns.is_none() => {
                 error("\n  two lines may have run together, or the word holds a number")
                     .with(Remedy::DropRows)
             }
-            Fault::NotANumber { text, .. } if rows_before == 0 && !text.is_empty() => {
-                error("\n  only the first column may hold text").with(Remedy::Header(true))
+            Fault::NotANumber { text, .. }
+                if rows_before == 0
+                    && position == 1
+                    && !text.is_empty()
+                    && decoded.columns.is_none() =>
+            {
+                error("").with(Remedy::Header(true))
             }
             Fault::BrokenWord => error("\n  the header's dimension may be wrong"),
-            Fault::Count { .. } | Fault::NotANumber { .. } | Fault::NotFinite { .. } => {
-                error("").with(Remedy::DropRows)
-            }
+            _ => error("").with(Remedy::DropRows),
         }
     }
 }
@@ -326,7 +379,7 @@ impl File<'_> {
 /// The account of repairs is complete only when the last chunk, on whichever thread, is done.
 impl Drop for File<'_> {
     fn drop(&mut self) {
-        let unit = if self.format.is_text() { "line" } else { "byte" };
+        let unit = self.unit();
         for repairs in self.repairs.iter() {
             lock(repairs)
                 .report(unit)

@@ -15,9 +15,9 @@ pub(super) struct Repairs {
 
 impl Repairs {
     /// Records a chunk's faults, and returns its good rows.
-    pub fn salvage(&mut self, decoded: Decoded, dim: usize) -> Embeddings {
-        let Decoded { words, values, positions, faults } = decoded;
-        let all = Embeddings::from_values(words.into(), values, dim);
+    pub fn salvage(&mut self, mut decoded: Decoded, dim: usize) -> Embeddings {
+        let all = decoded.take_rows(dim);
+        let Decoded { positions, faults, .. } = decoded;
         for (row, fault) in &faults {
             let (count, first) = self.dropped.entry(fault.kind()).or_default();
             *count += 1;

@@ -41,14 +41,14 @@ pub(super) fn open(mut source: Source, wanted: Option<&str>) -> Result<Opened> {
     }
     let info = choose(&metadata, wanted, &source)?;
     let element = match info.dtype {
+        Dtype::I8 => Element::I8,
         Dtype::F16 => Element::F16,
         Dtype::BF16 => Element::Bf16,
         Dtype::F32 => Element::F32,
         Dtype::F64 => Element::F64,
         other => {
-            return Err(
-                source.error(format!("the tensor's type is {other}, not F16, BF16, F32 or F64"))
-            );
+            return Err(source
+                .error(format!("the tensor's type is {other}, not I8, F16, BF16, F32 or F64")));
         }
     };
     let start = data_start + source.skip(info.data_offsets.0 as u64)?;
@@ -114,23 +114,27 @@ fn choose<'a>(
 }
 
 pub(super) fn write(rows: Batches, sink: &mut Sink) -> Result<usize> {
-    matrix::write(
-        rows,
-        |rows, dim| header(vec![(TENSOR.into(), vec![rows, dim])], BTreeMap::new()),
-        sink,
-    )
+    let of_matrix = |rows, dim, dtype| {
+        let dtype = match dtype {
+            super::Dtype::F32 => Dtype::F32,
+            super::Dtype::F16 => Dtype::F16,
+        };
+        header(vec![(TENSOR.into(), vec![rows, dim])], dtype, BTreeMap::new())
+    };
+    matrix::write(rows, of_matrix, sink)
 }
 
-/// The length and header for `f32` tensors that will follow in this order.
+/// The length and header for tensors that will follow in this order.
 pub(super) fn header(
     tensors: Vec<(String, Vec<usize>)>,
+    dtype: Dtype,
     notes: BTreeMap<String, String>,
 ) -> Vec<u8> {
     let mut end = 0;
     let infos = tensors.into_iter().map(|(name, shape)| {
         let start = end;
-        end += shape.iter().product::<usize>() * size_of::<f32>();
-        (name, TensorInfo { dtype: Dtype::F32, shape, data_offsets: (start, end) })
+        end += shape.iter().product::<usize>() * dtype.bitsize() / 8;
+        (name, TensorInfo { dtype, shape, data_offsets: (start, end) })
     });
     let notes = (!notes.is_empty()).then(|| notes.into_iter().collect());
     let mut json = serde_json::json!(

@@ -63,6 +63,18 @@ fn orphan(matrix: &Path) -> Option<PathBuf> {
     old_names.iter().map(|name| sidecar_path(name)).find(|words| words.exists())
 }
 
+/// Refuses a list whose first lines all have a second column, as SentencePiece and TensorBoard write.
+pub(super) fn refuse_columns(path: &Path) -> Result<()> {
+    let mut sidecar = Sidecar::open(path)?;
+    let lines = sidecar.next_words(BATCH_ROWS)?;
+    if lines.len() > 1 && lines.iter().all(|line| line.contains(&b'\t')) {
+        let cause = "the lines have more columns than the word, after a tab\n  \
+                     keep the first with `cut -f1`, and remove any header line";
+        return Err(Error::content(sidecar.name, cause));
+    }
+    Ok(())
+}
+
 /// Whether a word survives as a line.
 pub(super) fn holds(word: &[u8]) -> bool {
     !word.contains(&b'\n') && !word.ends_with(b"\r")

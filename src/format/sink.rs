@@ -3,11 +3,12 @@
 use std::{
     io::{self, Seek, Write},
     path::Path,
+    sync::Arc,
 };
 
 use ndarray::Array2;
 
-use super::{AtomicFile, Format, sidecar};
+use super::{AtomicFile, Dtype, Format, sidecar, table::Table};
 use crate::{
     Batches, Embeddings, Error, Progress, Result, Vocab, display::quote, linalg::rows::flat,
 };
@@ -24,12 +25,28 @@ pub struct WriteOptions {
     pub precision: Option<usize>,
     /// Write CSV and TSV labels as they are, also those that a spreadsheet would run as formulas.
     pub raw_labels: bool,
+    /// How `npy`, `safetensors` and `parquet` store values.
+    pub dtype: Dtype,
 }
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Compression {
     Gzip,
     Zstd,
+}
+
+impl Compression {
+    /// What a file's name says: how it is compressed, and the extension under that, in lower case.
+    pub fn split(path: &Path) -> (Option<Self>, String) {
+        let extension =
+            |path: &Path| path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let compression = match extension(path).as_str() {
+            "gz" => Self::Gzip,
+            "zst" | "zstd" => Self::Zstd,
+            other => return (None, other.into()),
+        };
+        (Some(compression), extension(&path.with_extension("")))
+    }
 }
 
 /// A piece of a file. A matrix is written from where it lies, without a copy.
@@ -80,12 +97,23 @@ pub(super) struct Sink<'a> {
     pub format: Format,
     pub compression: Option<Compression>,
     pub options: WriteOptions,
+    /// The input's table, if its other columns are to be written.
+    pub table: Option<Arc<Table>>,
     /// For a format with no mark of its own: whether the first bytes would be read back as it.
     pub is_recognized: Option<&'a (dyn Fn(Vec<u8>) -> bool + Sync)>,
     pub progress: &'a dyn Progress,
 }
 
 impl Sink<'_> {
+    /// For a format that lays out its own file.
+    pub fn write_bytes(&mut self, bytes: &[u8]) -> Result<()> {
+        if self.compression.is_none() {
+            return self.file.write(bytes);
+        }
+        let packed = Body::Bytes(bytes.to_vec()).pack(self.compression);
+        self.file.write(packed.map_err(Error::io(self.file.name()))?.bytes())
+    }
+
     /// Writes the header and then what `encode` makes of each batch, and returns the number of
     /// rows. `holds` says whether the format would give a word back unchanged.
     pub fn write_rows(

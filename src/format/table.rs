@@ -1,154 +1,79 @@
-//! `csv` and `tsv`: a row a line, with or without a header row and a first column of labels.
+//! What a table's reader tells the writer of the same format, so that its other columns travel.
 //!
-//! ```text
-//! ,0,1,2
-//! the,0.418,0.24968,-0.41242
-//! ",",0.013441,0.23682,-0.16899
-//! ```
+//! Each row carries its share as bytes: in text, what stands around its vector, and in Parquet,
+//! its number in the file, from which the writer copies the rest.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::Arc;
 
 use super::{
     Format,
-    chunk::{Fault, Opened},
-    fields::{
-        cells::{self, LabelWriter, Splitter},
-        layout::Sample,
-        lines::{Framing, LineReader, RowParser},
-        parse_number::{parse_clean, parse_fields},
-        write_number::NumberWriter,
-    },
-    formula,
-    io::source::Source,
-    sink::{Body, Header, Sink},
-    table_layout::TableLayout,
+    columns::{Choice, Columns},
+    parquet::file::ParquetFile,
 };
-use crate::{Batches, Progress, Remedy, Result, Shape, display::counted};
+use crate::{Embeddings, Error, Result, Vocab};
 
-/// Opens a table. `flags` say whether it has a header and labels, where the user did.
-pub(super) fn open(
-    mut source: Source,
-    sample: &Sample,
-    separator: u8,
-    flags: (Option<bool>, Option<bool>),
-    progress: &dyn Progress,
-) -> Result<Opened> {
-    let TableLayout { has_header, has_words, dim, point, start, first_number } =
-        TableLayout::of(sample, separator, flags, progress)?;
-    source.skip(start as u64)?;
-    // In a bare matrix, a row of empty cells is not blank but a row of missing values.
-    let blank = Some(if has_words { separator } else { b' ' });
-    let mut reader =
-        LineReader::new(source, Framing { blank, quoted_breaks: Some(separator) }, first_number);
-    let new_parser = move || Parser { separator, point, has_words, splitter: None };
-    let next_chunk = Box::new(move |rows| reader.next_chunk(rows, dim, new_parser));
-    let format = match separator {
-        b'\t' if has_words && !has_header => Format::Glove,
-        b'\t' => Format::Tsv,
-        _ => Format::Csv,
-    };
-    Ok(Opened::new(format, None, dim, has_words, next_chunk))
+#[derive(Debug)]
+pub(super) struct Table {
+    /// Which columns were used, in words.
+    pub summary: String,
+    /// The names of those that are neither vector nor label.
+    pub others: Option<String>,
+    pub layout: Layout,
 }
 
-struct Parser {
-    separator: u8,
-    point: u8,
-    has_words: bool,
-    /// Costly to build, and clean rows never need it.
-    splitter: Option<Splitter>,
+#[derive(Debug)]
+pub(super) enum Layout {
+    Delimited(Delimited),
+    Json,
+    Parquet { file: Arc<ParquetFile>, vector: Vec<usize> },
 }
 
-impl Parser {
-    /// The label and where the numbers start, if the label has no quote inside it.
-    fn plain_label<'a>(&self, line: &'a [u8]) -> Option<(&'a [u8], usize)> {
-        match line {
-            _ if !self.has_words => Some((b"", 0)),
-            [b'"', rest @ ..] => {
-                let end = memchr::memchr(b'"', rest)?;
-                (rest.get(end + 1) == Some(&self.separator)).then_some((&rest[..end], end + 3))
-            }
-            _ => memchr::memchr(self.separator, line).map(|end| (&line[..end], end + 1)),
+#[derive(Debug)]
+pub(super) struct Delimited {
+    pub separator: u8,
+    /// The header line, as made by [`around`].
+    pub header: Option<Vec<u8>>,
+    pub vector: VectorCells,
+}
+
+/// How a vector stands in delimited text.
+#[derive(Debug)]
+pub(super) enum VectorCells {
+    /// In one cell, with this header, and this byte between its numbers.
+    List { name: Vec<u8>, between: u8, has_brackets: bool },
+    /// In a cell for each coordinate, named by this prefix and a number from `first`.
+    Coordinates { prefix: String, first: usize },
+}
+
+impl Table {
+    pub fn new(columns: &Columns, choice: &Choice, layout: Layout) -> Arc<Self> {
+        Arc::new(Self { summary: columns.summary(choice), others: columns.others(choice), layout })
+    }
+
+    /// Whether a writer of this format takes the other columns.
+    pub fn travels_to(&self, format: Format) -> bool {
+        match &self.layout {
+            Layout::Delimited(Delimited { separator: b'\t', .. }) => format == Format::Tsv,
+            Layout::Delimited(_) => format == Format::Csv,
+            Layout::Json => format == Format::Jsonl,
+            Layout::Parquet { .. } => format == Format::Parquet,
         }
     }
 }
 
-impl RowParser for Parser {
-    fn parse(
-        &mut self,
-        padded: &[u8],
-        length: usize,
-        word: &mut Vec<u8>,
-        row: &mut [f32],
-    ) -> Result<(), Fault> {
-        let line = &padded[..length];
-        let unpadded = line.strip_suffix(&[self.separator]).unwrap_or(line);
-        if let Some((label, start)) = self.plain_label(unpadded)
-            && self.point != self.separator
-            && parse_clean(
-                &padded[start..],
-                unpadded.len() - start,
-                self.separator,
-                self.point,
-                row,
-            )
-        {
-            word.extend_from_slice(label);
-            return Ok(());
-        }
-        let cells = self.splitter.get_or_insert_with(|| Splitter::new(self.separator)).cells(line);
-        let (label, numbers) = cells.split_at(usize::from(self.has_words).min(cells.len()));
-        word.extend(label.iter().flatten());
-        let mut numbers: Vec<_> = numbers.iter().map(|cell| cell.trim_ascii()).collect();
-        if self.separator == b'\t' && numbers.len() > row.len() {
-            numbers.retain(|cell| !cell.is_empty());
-        }
-        if numbers.len() != row.len() {
-            return Err(Fault::Count { found: numbers.len() });
-        }
-        parse_fields(numbers.into_iter(), self.point, row)
-    }
-
-    fn has_words(&self) -> bool {
-        self.has_words
-    }
+/// Joins the text before a vector and the text after it into one string of bytes.
+pub(super) fn around(before: &[u8], after: &[u8]) -> Vec<u8> {
+    [&(before.len() as u32).to_le_bytes(), before, after].concat()
 }
 
-pub(super) fn write(rows: Batches, separator: u8, sink: &mut Sink) -> Result<usize> {
-    let (Shape { dim, has_words, .. }, options) = (rows.shape(), sink.options);
-    let header = Header::Fixed(header(dim, has_words, separator));
-    let escaped = AtomicUsize::new(0);
-    let count = sink.write_rows(
-        rows,
-        header,
-        |word| cells::holds(word, separator),
-        |batch| {
-            let labels = LabelWriter::new(separator);
-            Ok(Body::Bytes(NumberWriter::new(separator, options.precision).lines(
-                &batch,
-                |word, out| {
-                    if options.raw_labels || !formula::needs_escape(word) {
-                        return labels.write(word, out);
-                    }
-                    escaped.fetch_add(1, Ordering::Relaxed);
-                    labels.write(&[b"'", word].concat(), out);
-                },
-            )))
-        },
-    )?;
-    if let escaped @ 1.. = escaped.into_inner() {
-        let (name, labels) = (sink.file.name(), counted(escaped, "label"));
-        let note = format!(
-            "{name}: {labels} got a leading apostrophe, so that no spreadsheet runs a formula"
-        );
-        sink.progress.advise(&note, Remedy::RawLabels);
-    }
-    Ok(count)
+/// Takes apart what [`around`] joined.
+pub(super) fn before_and_after(joined: &[u8]) -> (&[u8], &[u8]) {
+    let (length, text) = joined.split_first_chunk().expect("made by `around`");
+    text.split_at(u32::from_le_bytes(*length) as usize)
 }
 
-/// The header that pandas writes: column numbers, after an empty cell above any labels.
-fn header(dim: usize, has_words: bool, separator: u8) -> Vec<u8> {
-    let names =
-        has_words.then(String::new).into_iter().chain((0..dim).map(|column| column.to_string()));
-    let line = names.collect::<Vec<_>>().join(&char::from(separator).to_string());
-    format!("{line}\n").into_bytes()
+/// Each row's share of the other columns.
+pub(super) fn carried(batch: &Embeddings) -> Result<&Vocab> {
+    let missing = "rows that still hold their other columns";
+    batch.payload.columns.as_ref().ok_or(Error::Needs { subject: "writing this table", missing })
 }

@@ -19,9 +19,8 @@ use super::{
     },
     io::source::Source,
     sink::{Body, Header, Sink},
-    table_layout::NO_NUMBERS,
 };
-use crate::{Batches, Progress, Remedy, Result, display::counted};
+use crate::{Batches, Remedy, Result, display::counted};
 
 /// Opens text under a header of `rows` and `dim`.
 pub(super) fn open_vec(
@@ -39,48 +38,77 @@ pub(super) fn open_vec(
         let cause = format!("this header says {dim} numbers a row, but the rows have 1");
         return Err(sample.error(header, cause).with(Remedy::Glove));
     }
-    let opened = open(source, &lines, (header.next, header.number + 1), dim, true)?;
+    let is_sparse = |line: &Line| {
+        let pair = words(line.text)
+            .skip(1)
+            .last()
+            .and_then(|last| str::from_utf8(last).ok()?.split_once(':'));
+        pair.is_some_and(|(index, value)| {
+            index.parse::<usize>().is_ok() && is_number(value.as_bytes())
+        })
+    };
+    if !lines.is_empty() && lines.iter().all(is_sparse) {
+        let cause = "these are sparse vectors, as index:value pairs\n  save them as a dense matrix";
+        return Err(sample.error(lines[0], cause));
+    }
+    let opened = open(source, &lines, (header.next, header.number + 1), (rows, dim), true)?;
     Ok(Opened { format: Format::Vec, rows: Some(rows), ..opened })
 }
 
-/// Opens text with no header. Its first field is a word unless `labels` denies it.
+/// Opens text with no header. Its first field is a word, unless all are numbers with a fraction
+/// among them, or `labels` says otherwise.
 pub(super) fn open_glove(
     source: Source,
     sample: &Sample,
-    (header, labels): (Option<bool>, Option<bool>),
-    progress: &dyn Progress,
+    header: Option<bool>,
+    labels: Option<bool>,
 ) -> Result<Opened> {
     let all = sample.lines();
     let lines = &all[usize::from(header == Some(true))..];
-    let has_words = labels.unwrap_or(true);
-    let dim = usual_width(lines, b' ') + usize::from(!has_words);
-    if dim == 0 || lines.is_empty() {
-        return Err(sample.error(all[0], NO_NUMBERS));
-    }
     let first_fields = || lines.iter().filter_map(|line| words(line.text).next());
-    if labels.is_none()
-        && first_fields().all(is_number)
-        && first_fields().any(|field| field.contains(&b'.') || field.contains(&b','))
-    {
-        progress
-            .advise(&format!("{}: the first column is read as words", source.name), Remedy::Labels);
+    let is_fraction = |field: &[u8]| field.contains(&b'.') || field.contains(&b',');
+    let has_words = labels
+        .unwrap_or_else(|| !(first_fields().all(is_number) && first_fields().any(is_fraction)));
+    let dim = match lines.first() {
+        Some(line) if has_words && tab_ends_word(lines) => words(after_tab(line.text)).count(),
+        _ => usual_width(lines, b' ') + usize::from(!has_words),
+    };
+    if dim == 0 || lines.is_empty() {
+        return Err(sample.no_rows(all[0]));
     }
-    let opened = open(source, lines, (lines[0].start, lines[0].number), dim, has_words)?;
+    let opened = open(source, lines, (lines[0].start, lines[0].number), (0, dim), has_words)?;
     Ok(Opened { format: if has_words { Format::Glove } else { Format::Tsv }, ..opened })
+}
+
+fn after_tab(line: &[u8]) -> &[u8] {
+    memchr::memchr(b'\t', line).map_or(&[], |at| &line[at + 1..])
+}
+
+/// Whether every line is a title, a tab, and as many numbers with spaces between them.
+pub(super) fn tab_ends_word(lines: &[Line]) -> bool {
+    let count = |line: &Line| {
+        let numbers = after_tab(trim_end(line.text));
+        (!numbers.contains(&b'\t') && words(numbers).all(is_number)).then(|| words(numbers).count())
+    };
+    let first = lines.first().and_then(count).filter(|&count| count > 1);
+    first.is_some() && lines.iter().all(|line| count(line) == first)
 }
 
 fn open(
     mut source: Source,
     sample: &[Line],
     (start, first_number): (usize, u64),
-    dim: usize,
+    (promised, dim): (usize, usize),
     has_words: bool,
 ) -> Result<Opened> {
     let point = decimal_mark(sample.iter().flat_map(|line| words(line.text).skip(1).take(50)));
     source.skip(start as u64)?;
-    let mut reader =
-        LineReader::new(source, Framing { blank: Some(b' '), quoted_breaks: None }, first_number);
-    let parser = Parser { point, has_words };
+    let mut reader = LineReader::new(
+        source,
+        Framing { blank: Some(b' '), quoted_breaks: None, promised },
+        first_number,
+    );
+    let parser = Parser { point, has_words, tab_ends_word: has_words && tab_ends_word(sample) };
     let next_chunk = Box::new(move |rows| reader.next_chunk(rows, dim, move || parser));
     Ok(Opened::new(Format::Glove, None, dim, has_words, next_chunk))
 }
@@ -89,6 +117,7 @@ fn open(
 struct Parser {
     point: u8,
     has_words: bool,
+    tab_ends_word: bool,
 }
 
 impl RowParser for Parser {
@@ -125,7 +154,18 @@ impl Parser {
         word: &mut Vec<u8>,
         row: &mut [f32],
     ) -> Result<(), Fault> {
+        let numbers = after_tab(line);
+        if self.tab_ends_word && words(numbers).count() == row.len() {
+            word.extend_from_slice(&line[..line.len() - numbers.len() - 1]);
+            return parse_fields(words(numbers), self.point, row);
+        }
         let fields: Vec<_> = words(line).collect();
+        if self.has_words
+            && fields.len() == row.len()
+            && line.first().copied().is_some_and(is_space)
+        {
+            return Err(Fault::Damaged("has no word before its numbers, or only a space".into()));
+        }
         let least = usize::from(self.has_words);
         let word_fields = fields.len().saturating_sub(row.len());
         let extra = fields.get(least..word_fields);

@@ -45,7 +45,7 @@ pub fn transform_bytes(transform: &Transform, mut notes: BTreeMap<String, String
     let own =
         [("format", TRANSFORM.into()), ("version", VERSION.into()), ("dim", dim), ("steps", steps)];
     notes.extend(own.map(|(key, value)| (key.to_owned(), value)));
-    [header(tensors, notes), data].concat()
+    [header(tensors, safetensors::Dtype::F32, notes), data].concat()
 }
 
 /// Reads a transform file, and returns the transform with the file's metadata.

@@ -14,7 +14,7 @@ use super::{
     sink::{Body, Header, Sink},
     text,
 };
-use crate::{Batches, Error, Result, Vocab, stream::PAYLOAD_BYTES};
+use crate::{Batches, Error, Result, Vocab, display::quote, stream::PAYLOAD_BYTES};
 
 pub(super) fn open(
     mut source: Source,
@@ -63,10 +63,38 @@ fn next_chunk(
     }
     let rows = positions.len();
     values.truncate(rows * dim);
-    let decode = move || {
-        Ok(Decoded::binary(Some(words), Element::F32.decode(values, false), positions, cut))
-    };
+    let values = Element::F32.decode(values, false);
+    for (index, row) in
+        values.chunks_exact(dim).enumerate().filter(|(index, _)| !cut || index + 1 < rows)
+    {
+        let next_word = (index + 1 < rows).then(|| words.word(index + 1));
+        if starts_with_rest_of_word(row, next_word) {
+            let (word, offset) = (quote(words.word(index)), positions[index]);
+            return Err(io::Error::other(format!(
+                "the word at byte {offset} seems to go on after {word} and a space, which ends a word in this format\n  \
+                 save the vectors as text, or with underscores in such words"
+            )));
+        }
+    }
+    let decode = move || Ok(Decoded::binary(Some(words), values, positions, cut));
     Ok(Chunk { rows, decode: Box::new(decode) })
+}
+
+/// Text and a space, read as floats, give absurd values, and push the row's end into the next word.
+fn starts_with_rest_of_word(row: &[f32], next_word: Option<&[u8]>) -> bool {
+    const ABSURD: f32 = 1e12;
+    let is_text =
+        |bytes: &[u8]| str::from_utf8(bytes).is_ok_and(|text| !text.contains(char::is_control));
+    let bytes: &[u8] = bytemuck::cast_slice(row);
+    let space =
+        bytes.iter().position(|&byte| byte <= b' ').filter(|&at| at > 0 && bytes[at] == b' ');
+    if !space.is_some_and(|at| is_text(&bytes[..at])) {
+        return false;
+    }
+    let sizes = || row.iter().map(|value| value.abs()).filter(|&size| size > 0.0);
+    let (smallest, largest) = (sizes().fold(f32::MAX, f32::min), sizes().fold(0.0, f32::max));
+    largest > ABSURD * smallest
+        && (largest > ABSURD && smallest < 1.0 || next_word.is_some_and(|word| !is_text(word)))
 }
 
 pub(super) fn write(rows: Batches, sink: &mut Sink) -> Result<usize> {

@@ -3,15 +3,17 @@
 use std::{
     io::Cursor,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use super::{
-    AtomicFile, Format, ReadOptions, Words, WriteOptions, Written,
+    AtomicFile, Dtype, Format, Input, ReadOptions, Words, WriteOptions, Written, csv,
     io::source::Source,
-    npy, recognize, safetensors,
+    json, npy, parquet, recognize, safetensors,
     sidecar::sidecar_places,
     sink::{Compression, Sink},
-    table, text, word2vec,
+    table::Table,
+    text, vecs, word2vec,
 };
 use crate::{
     Batches, Error, Progress, Result, Shape, Silent,
@@ -20,8 +22,8 @@ use crate::{
 };
 
 /// Extensions behind which other programs expect a format of their own.
-const FOREIGN: &str = "arrow bvecs ckpt faiss fbin feather fvecs gguf h5 h5ad hdf5 ivecs joblib json jsonl \
-    mat ndjson onnx parquet pickle pkl pt pth sqlite xls xlsx";
+const FOREIGN: &str = "arrow bvecs ckpt faiss feather gguf h5 h5ad hdf5 ivecs joblib mat onnx pickle pkl \
+    pt pth sqlite xls xlsx";
 /// Those of archives, which may hold more than the vectors.
 const ARCHIVES: &str = "7z bz2 lz4 npz tar tgz xz zip";
 
@@ -32,6 +34,7 @@ pub struct Output {
     format: Format,
     options: WriteOptions,
     compression: Option<Compression>,
+    table: Option<Arc<Table>>,
     /// Where the words of a matrix go, and any other place where a reader would look for them.
     /// Empty for a pipe or a device.
     pub(super) sidecars: Vec<PathBuf>,
@@ -40,15 +43,7 @@ pub struct Output {
 impl Output {
     /// Checks the path and the options. `fallback` is the format for an unknown extension.
     pub fn create(path: &Path, options: &WriteOptions, fallback: Format) -> Result<Self> {
-        let extension =
-            |path: &Path| path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        let compression = match extension(path).as_str() {
-            "gz" => Some(Compression::Gzip),
-            "zst" | "zstd" => Some(Compression::Zstd),
-            _ => None,
-        };
-        let inner =
-            extension(&if compression.is_some() { path.with_extension("") } else { path.into() });
+        let (compression, inner) = Compression::split(path);
         let is_among = |list: &str| list.split(' ').any(|known| known == inner);
         if is_among(ARCHIVES) || (is_among(FOREIGN) && options.format.is_none()) {
             let known = Format::ALL.map(Format::extension).join(", .");
@@ -57,8 +52,14 @@ impl Output {
             );
             return Err(Error::content(display::path(path), cause));
         }
-        let named = Format::ALL.into_iter().find(|format| format.extension() == inner);
-        let format = options.format.or(named).unwrap_or(fallback);
+        let format = options.format.or(Format::of_extension(&inner)).unwrap_or(fallback);
+        require!(
+            format.has_dtypes() || options.dtype == Dtype::F32,
+            Error::inapplicable(
+                "dtype",
+                format!("is for npy, safetensors and parquet, and the output is {format}")
+            )
+        );
         require!(
             format.is_text() || options.precision.is_none(),
             Error::inapplicable("precision", format!("is for text, and the output is {format}"))
@@ -69,7 +70,7 @@ impl Output {
         }
         let has_sidecar = format.words() == Words::InSidecar && file.folder().is_some();
         let sidecars = if has_sidecar { sidecar_places(path) } else { Vec::new() };
-        Ok(Self { file, format, options: *options, compression, sidecars })
+        Ok(Self { file, format, options: *options, compression, table: None, sidecars })
     }
 
     /// The format that will be written.
@@ -77,11 +78,26 @@ impl Output {
         self.format
     }
 
+    /// Arranges for the other columns of a table to be written with its rows. Where the format
+    /// cannot take them, a note names them, and the rows go on without them.
+    pub fn carry<'a>(&mut self, input: Input<'a>, progress: &dyn Progress) -> Input<'a> {
+        let Some(table) = &input.table else { return input };
+        // Only labels are escaped for a terminal.
+        if table.travels_to(self.format) && !self.file.is_terminal() {
+            self.table = Some(Arc::clone(table));
+            return input;
+        }
+        if let Some(others) = &table.others {
+            progress.note(&format!("{}: it does not get the columns {others}", self.file.name()));
+        }
+        input.without_columns()
+    }
+
     /// Writes all the rows.
     pub fn write(self, batches: Batches, progress: &dyn Progress) -> Result<Written> {
         let rows =
             self.with_fitting_words(batches.reborrow(), progress).tracked("writing", progress);
-        let Self { file, format, options, compression, mut sidecars } = self;
+        let Self { file, format, options, compression, table, mut sidecars } = self;
         let Shape { dim, has_words, .. } = rows.shape();
         let words =
             (has_words && !sidecars.is_empty()).then(|| AtomicFile::create(&sidecars.remove(0)));
@@ -97,6 +113,7 @@ impl Output {
             format,
             compression,
             options,
+            table,
             is_recognized: None,
             progress,
         };
@@ -109,8 +126,12 @@ impl Output {
             Format::Word2vec => word2vec::write(rows, &mut sink),
             Format::Npy => npy::write(rows, &mut sink),
             Format::Safetensors => safetensors::write(rows, &mut sink),
-            Format::Csv => table::write(rows, b',', &mut sink),
-            Format::Tsv => table::write(rows, b'\t', &mut sink),
+            Format::Csv => csv::write(rows, b',', &mut sink),
+            Format::Tsv => csv::write(rows, b'\t', &mut sink),
+            Format::Parquet => parquet::write(rows, &mut sink),
+            Format::Jsonl => json::write(rows, &mut sink),
+            Format::Fvecs => vecs::write_fvecs(rows, &mut sink),
+            Format::Fbin => vecs::write_fbin(rows, &mut sink),
         }?;
         require!(written.rows > 0, Error::Empty("rows to write").about(sink.file.name()));
 

@@ -74,6 +74,11 @@ impl Vocab {
         })
     }
 
+    /// The bytes of all words together.
+    pub(crate) fn text_size(&self) -> usize {
+        self.bytes.len()
+    }
+
     pub(crate) fn memory(&self) -> usize {
         self.bytes.capacity() + size_of_val(&*self.ends)
     }

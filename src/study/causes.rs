@@ -112,7 +112,8 @@ impl Figures<'_> {
 
     pub fn spectrum(&self, found: &Space, tolerance: Tolerance) -> Option<Cause> {
         let eta = found.spectrum.root_mean_square();
-        let expected_eta = self.typical_length() * (self.rows as f64 / self.dim as f64).sqrt();
+        let expected_eta =
+            self.typical_length() * (self.rows as f64 / self.dim.min(self.rows) as f64).sqrt();
         let level = self.rounding_level;
         let compare = |((&expected, &found), position): ((&f64, &f64), usize)| {
             let quantity = format!("singular value {position}");
@@ -176,7 +177,10 @@ impl Probe {
         let allowed = tolerance.choose(|_| 0.0, RETRAINED_GONE);
         let gone = Cause::unless_allowed(
             Deviation::new("share of words gone", 0.0, share, allowed),
-            format!("{} of the vocabulary is gone", percent(share)),
+            match sample.is_empty() {
+                true => "the file has no words; the reference had some".into(),
+                false => format!("{} of the vocabulary is gone", percent(share)),
+            },
         );
 
         let differences = &overlap.found - &overlap.expected;

@@ -167,12 +167,20 @@ impl Reference {
             Some(_) => (length, None),
             None => (None, length),
         };
+        // Many equal rows explain misplaced words, and a shift by one row makes two equal ones.
+        let equal = probe.and_then(|probe| probe.equal_rows(sample, found.rows, tolerance));
+        let (many_equal, few_equal) = if 100 * sample.commonest_row > found.rows.max(200) {
+            (equal, None)
+        } else {
+            (None, equal)
+        };
         let causes = [
             expected.zero_rows(found, tolerance).filter(|_| probe.is_some() || differs),
-            probe.and_then(|probe| probe.equal_rows(sample, found.rows, tolerance)),
+            many_equal,
             gone,
             scale,
             misplaced,
+            few_equal,
             row_count,
             moved,
             slight_length.filter(|_| differs),

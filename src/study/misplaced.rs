@@ -13,6 +13,9 @@ const SOUND_ANCHOR: f64 = 0.6;
 /// A stretch of the file is to blame where more than this share of its words are misplaced.
 const BLAMED_DENSITY: f64 = 0.6;
 
+/// Fewer probed words in a row can be misplaced by chance.
+const SHORTEST_STRETCH: usize = 5;
+
 /// The probed words that seem to be on other vectors.
 pub(super) struct Misplaced {
     /// Their share of all words.
@@ -76,7 +79,7 @@ fn worst_stretch(by_row: &[(usize, bool)]) -> Option<(usize, usize, f64)> {
         excess += f64::from(is_misplaced) - BLAMED_DENSITY;
         if excess <= 0.0 {
             (excess, start) = (0.0, index + 1);
-        } else if excess > largest_excess {
+        } else if excess > largest_excess && index + 1 - start >= SHORTEST_STRETCH {
             largest_excess = excess;
             worst = Some((by_row[start].0, row, (index + 1 - start) as f64 / by_row.len() as f64));
         }

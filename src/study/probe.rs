@@ -5,6 +5,7 @@
 
 use std::{
     collections::{BTreeMap, btree_map::Entry},
+    num::NonZeroUsize,
     sync::Mutex,
 };
 
@@ -45,6 +46,7 @@ pub(super) struct Probe {
 /// Takes a [`RowSample`] from a stream while something else consumes it.
 pub struct Sampler {
     by: ProbeKey,
+    limit: usize,
     rows: Mutex<BTreeMap<u64, SampledRow>>,
     /// A hash of each row's values, beside its number.
     row_keys: Mutex<Sorter>,
@@ -75,9 +77,10 @@ pub(super) struct Overlap {
 }
 
 impl Sampler {
-    /// A sampler for one file.
-    pub fn new(by: ProbeKey, resources: &Resources) -> Self {
-        Self { by, rows: Mutex::default(), row_keys: Mutex::new(Sorter::new(resources)) }
+    /// A sampler for one file, or for its first `max_vocab` rows.
+    pub fn new(by: ProbeKey, max_vocab: Option<NonZeroUsize>, resources: &Resources) -> Self {
+        let limit = max_vocab.map_or(usize::MAX, NonZeroUsize::get);
+        Self { by, limit, rows: Mutex::default(), row_keys: Mutex::new(Sorter::new(resources)) }
     }
 
     /// The same rows. Reading them more than once changes nothing.
@@ -100,7 +103,9 @@ impl Sampler {
                 .collect(),
         };
         let mut rows = lock(&self.rows);
-        for ((hash, vector), number) in hashes.into_iter().zip(batch.each_row()).zip(first_row..) {
+        for ((hash, vector), number) in
+            hashes.into_iter().zip(batch.each_row()).zip(first_row..self.limit)
+        {
             if rows.len() == SAMPLED && rows.last_key_value().is_some_and(|last| hash > *last.0) {
                 continue;
             }
@@ -123,8 +128,8 @@ impl Sampler {
         let hash = |row| u128::from(XxHash3_64::oneshot(bytemuck::cast_slice(row)));
         let hashes: Vec<_> = batch.each_row().map(hash).collect();
         let mut sorter = lock(&self.row_keys);
-        for (hash, number) in hashes.into_iter().zip(first_row as u128..) {
-            sorter.push(hash << 64 | number)?;
+        for (hash, number) in hashes.into_iter().zip(first_row..self.limit) {
+            sorter.push(hash << 64 | number as u128)?;
         }
         Ok(())
     }
@@ -143,6 +148,17 @@ impl Sampler {
             commonest_row = commonest_row.max(repeats);
         })?;
         Ok(RowSample { by: self.by, rows: std::mem::take(&mut lock(&self.rows)), commonest_row })
+    }
+}
+
+impl RowSample {
+    pub(super) fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    /// Whether most labels stand on several rows, so that they cannot be probed.
+    pub fn has_repeated_labels(&self) -> bool {
+        2 * self.rows.values().filter(|row| row.direction.is_none()).count() > self.rows.len()
     }
 }
 

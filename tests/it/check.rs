@@ -209,3 +209,13 @@ fn update_upgrades_version_1_and_version_2_still_opens() {
         scratch.ok(&format!("check golden/rows.vec --reference {reference} --rtol 1e-5"));
     }
 }
+
+#[test]
+fn a_file_passes_its_own_reference_however_few_rows_that_covers() {
+    let scratch = with_reference(&skewed(10, 40, 1), "");
+    scratch.ok("check a.vec --reference ref.json --retrained");
+    let mut rows = skewed(900, 20, 1);
+    rows.slice_mut(s![600.., ..]).fill(0.0);
+    with_reference(&rows, "--max-vocab 500")
+        .ok("check a.vec --reference ref.json --max-condition 1e9");
+}

@@ -80,14 +80,14 @@ fn files_that_hold_no_embeddings() {
     assert_refused(b"\x80\x04\x95\x10", &["pickle", "save_word2vec_format"]);
     assert_refused(b"\xba\x16\x4f\x2f\x0c\0\0\0", &["fastText model", ".vec"]);
     assert_refused(npy("<i8", "False", "(1, 1)", &[0; 8]), &["<i8", "float32"]);
-    assert_refused(npy("<f4", "False", "(2,)", &[0; 8]), &["reshape"]);
+    assert_refused(npy("<f4", "False", "(1, 2, 1)", &[0; 8]), &["not rows × dimensions"]);
     Scratch::new().refuses("convert data -o out.vec", &["folder"]);
 }
 
 #[test]
 fn ambiguous_files() {
     assert_refused("1,0.5\n2,0.25\n3,0.75\n", &["--labels", "--no-labels"]);
-    assert_refused("a\t0.1,0.2,0.3\nb\t0.3,0.4,0.5\n", &["two separators"]);
+    assert_refused("a 0.1,0.2,0.3\nb 0.3,0.4,0.5\n", &["two separators"]);
     assert_refused("2010 5\nb 6\n", &["--from glove"]);
 }
 

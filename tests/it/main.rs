@@ -16,6 +16,7 @@ mod scores;
 mod stages;
 mod stats;
 mod support;
+mod tables;
 mod transforms;
 mod translate;
 mod unsupervised;

@@ -33,13 +33,25 @@ fn other_programs_files() {
         ("formats/pang_lee_polarity_fasttext.vec", (1694, 100)),
         ("formats/euclidean_vectors.bin", (2747, 10)),
         ("formats/test_glove.txt", (76, 50)),
+        ("formats/bge-float.parquet", (10, 768)),
+        ("formats/bge-double.parquet", (10, 768)),
+        ("formats/snowflake.parquet", (3, 1024)),
+        ("formats/jeopardy.json", (10, 384)),
+        ("formats/sift.fvecs", (100, 128)),
         ("single-cell/scGEM_expression.csv", (177, 34)),
         ("single-cell/scGEM_methylation.csv", (177, 27)),
         ("single-cell/SNAREseq_atac_feat.npy", (1047, 19)),
         ("single-cell/SNAREseq_rna_feat.npy", (1047, 10)),
     ] {
         assert_eq!(load(name).vectors().dim(), shape, "{name}");
-        assert_eq!(load(name).words().is_some(), name.starts_with("formats"));
+        assert_eq!(
+            load(name).words().is_some(),
+            name.starts_with("formats") && !name.ends_with("fvecs")
+        );
+    }
+    for (name, label) in [("bge-float", "\"docid\""), ("snowflake", "\"doc_id\"")] {
+        let run = scratch.ok(&format!("convert outside/formats/{name}.parquet -o out.parquet"));
+        assert_says(&run.stderr, &[&format!("labels from {label}")]);
     }
     assert_eq!(load("formats/similarity.txt"), load("formats/similarity.nodims"));
     assert_eq!(load("formats/similarity.txt"), load("formats/similarity.bin"));

@@ -6,7 +6,7 @@ use specnorm::{Embeddings, format};
 
 use crate::support::*;
 
-const FILES: [&str; 9] = [
+const FILES: [&str; 13] = [
     "a.vec",
     "a.glove",
     "a.bin",
@@ -14,6 +14,10 @@ const FILES: [&str; 9] = [
     "a.safetensors",
     "a.csv",
     "a.tsv",
+    "a.parquet",
+    "a.jsonl",
+    "a.fvecs",
+    "a.fbin",
     "a.vec.gz",
     "a.npy.zst",
 ];
@@ -66,7 +70,8 @@ proptest! {
         let scratch = Scratch::new();
         for name in FILES {
             if let Err(error) = format::save(scratch.path(name), &original) {
-                prop_assert!(error.to_string().contains("unchanged") && (!name.ends_with("sv") || original.words().unwrap().iter().any(|word| word.contains(&b'\n'))), "{name}: {error}");
+                let is_about_a_word = ["unchanged", "not UTF-8"].iter().any(|phrase| error.to_string().contains(phrase));
+                prop_assert!(is_about_a_word && (!name.ends_with("sv") || original.words().unwrap().iter().any(|word| word.contains(&b'\n'))), "{name}: {error}");
                 prop_assert!(!scratch.path(name).exists());
                 continue;
             }

@@ -14,6 +14,11 @@ def project():
     return PROJECT
 
 
+@pytest.fixture(scope="session")
+def binary():
+    return PROJECT / "target" / "release" / "specnorm"
+
+
 @pytest.fixture
 def specnorm(tmp_path, monkeypatch):
     """Runs the release binary in an empty folder, and returns its standard output."""

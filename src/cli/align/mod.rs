@@ -139,11 +139,12 @@ impl Args {
     pub(super) fn run(self, console: &Console) -> Result<Status> {
         let mut job = self.job()?;
         let sources = self.files.len() - 1;
-        let dictionaries = read_dictionaries(&self.dictionaries, sources, "-d", console)?;
+        let dictionaries =
+            read_dictionaries(&self.dictionaries, sources, "-d", &self.read, console)?;
         let mut trainings: Vec<_> = dictionaries.into_iter().map(Training::Dictionary).collect();
         trainings
             .resize(sources, if self.identical { Training::Identical } else { Training::None });
-        let tests = read_dictionaries(&self.tests, sources, "--test", console)?;
+        let tests = read_dictionaries(&self.tests, sources, "--test", &self.read, console)?;
         let mut guard =
             self.read.guard(self.files.iter().chain(&self.dictionaries).chain(&self.tests))?;
         let copies = if tests.is_empty() && !job.method.iterates() { 1.3 } else { 2.0 };
@@ -155,6 +156,12 @@ impl Args {
             self.output.as_deref().map(|folder| Folder::create(folder, &self.files, self.write.to));
         let folder = folder.transpose()?;
         let mut destinations = self.destinations(folder.as_ref(), &inputs, &mut guard)?;
+        let mut outputs = destinations.iter_mut().map(|destination| &mut destination.vectors);
+        let inputs = inputs.into_iter().map(|input| match outputs.next() {
+            Some(output) => output.carry(input, console),
+            None => input.without_columns(),
+        });
+        let inputs = inputs.collect();
 
         let sides = self.sides(inputs, &mut job, &trainings[0], console)?;
         if job.recipe.pipeline.moves_origin() || job.method.preprocessing().moves_origin() {

@@ -6,17 +6,32 @@ use super::parse_number::is_number;
 
 pub(crate) type Cells = Vec<Vec<u8>>;
 
-/// Whether a line starts a quoted label that goes on in the next. One that already ends like a
-/// row does not: its quote is a word, from a program that does no quoting.
+/// Whether a line starts a quoted cell that goes on in the next. A first cell does not if the line
+/// already ends like a row: its quote is a word, from a program that does no quoting.
 pub(crate) fn opens_quote(line: &[u8], separator: u8) -> bool {
     let last_cell = || memchr::memrchr(separator, line).map(|at| line[at + 1..].trim_ascii());
-    line.strip_prefix(b"\"")
-        .is_some_and(|rest| !closes_quote(rest) && !last_cell().is_some_and(is_number))
+    match open_quote(line, separator, None) {
+        Some(0) => !last_cell().is_some_and(is_number),
+        opened => opened.is_some(),
+    }
 }
 
-/// Whether text inside a quoted field ends it. Quotes within it come in twos.
-pub(crate) fn closes_quote(text: &[u8]) -> bool {
-    memchr::memchr_iter(b'"', text).count() % 2 == 1
+/// Whether a line that starts inside a quoted cell ends outside any.
+pub(crate) fn closes_quote(line: &[u8], separator: u8) -> bool {
+    open_quote(line, separator, Some(0)).is_none()
+}
+
+/// Where the quoted cell starts that is open at the end of the line. Quotes within it come in twos.
+fn open_quote(line: &[u8], separator: u8, mut opened: Option<usize>) -> Option<usize> {
+    let mut quotes = memchr::memchr_iter(b'"', line).peekable();
+    while let Some(at) = quotes.next() {
+        if opened.is_none() {
+            opened = (at == 0 || line[at - 1] == separator).then_some(at);
+        } else if quotes.next_if_eq(&(at + 1)).is_none() {
+            opened = None;
+        }
+    }
+    opened
 }
 
 /// Whether a label comes back as it is. Only one of several lines may not.
@@ -62,20 +77,31 @@ impl Splitter {
     }
 
     fn quoted_cells(&mut self, record: &[u8]) -> Cells {
+        let mut cells = Vec::new();
+        self.for_each(record, |_, cell| cells.push(cell.to_vec()));
+        cells
+    }
+
+    /// Visits each cell: as it is written, and unquoted.
+    pub fn for_each<'a>(&mut self, record: &'a [u8], mut visit: impl FnMut(&'a [u8], &[u8])) {
         self.reader.reset();
         // A fresh reader would drop a byte-order mark, which here is part of a word.
         self.reader.read_field(b"\n", &mut [0]);
-        let (mut rest, mut buffer, mut length) = (record, vec![0; record.len() + 1], 0);
-        let mut cells = Vec::new();
+        let mut buffer = vec![0; record.len() + 1];
+        let (mut start, mut end) = (0, 0);
+        let mut length = 0;
         loop {
-            let (result, read, written) = self.reader.read_field(rest, &mut buffer[length..]);
-            (rest, length) = (&rest[read..], length + written);
+            let (result, read, written) =
+                self.reader.read_field(&record[end..], &mut buffer[length..]);
+            end += read;
+            length += written;
             match result {
                 ReadFieldResult::InputEmpty => {}
-                ReadFieldResult::Field { .. } => {
-                    cells.push(buffer[..std::mem::take(&mut length)].to_vec())
+                ReadFieldResult::Field { record_end } => {
+                    visit(&record[start..end - usize::from(!record_end)], &buffer[..length]);
+                    (start, length) = (end, 0);
                 }
-                ReadFieldResult::End | ReadFieldResult::OutputFull => return cells,
+                ReadFieldResult::End | ReadFieldResult::OutputFull => return,
             }
         }
     }

@@ -19,6 +19,7 @@ pub(crate) const MAX_TITLES: usize = 10;
 pub(crate) struct Sample {
     pub name: String,
     bytes: Vec<u8>,
+    most_lines: usize,
 }
 
 /// A line that is not blank.
@@ -34,14 +35,23 @@ pub(crate) struct Line<'a> {
 impl Sample {
     /// Peeks at whole lines, and leaves them unread.
     pub fn of(source: &mut Source) -> Result<Self> {
+        Self::of_lines(source, SAMPLE_LINES + MAX_TITLES)
+    }
+
+    /// A sample that is long enough for records of hundreds of lines each.
+    pub fn of_long_records(source: &mut Source) -> Result<Self> {
+        Self::of_lines(source, 200 * SAMPLE_LINES)
+    }
+
+    fn of_lines(source: &mut Source, most_lines: usize) -> Result<Self> {
         let name = source.name.clone();
         let mut size = 64 << 10;
         loop {
             let head = source.peek(size)?;
-            let ends = memchr::memchr_iter(b'\n', head).take(SAMPLE_LINES + MAX_TITLES + 1);
+            let ends = memchr::memchr_iter(b'\n', head).take(most_lines + 1);
             let (count, end) = ends.fold((0, 0), |(count, _), end| (count + 1, end + 1));
             let has_text = !head[..end].trim_ascii().is_empty();
-            let is_enough = count > SAMPLE_LINES + MAX_TITLES || (count > 2 && end > SAMPLE_BYTES);
+            let is_enough = count > most_lines || (count > 2 && end > SAMPLE_BYTES);
             let end = if is_enough && has_text {
                 end
             } else if head.len() < size {
@@ -54,7 +64,7 @@ impl Sample {
             } else {
                 memchr::memrchr(b'\n', head).filter(|&end| end > 64).unwrap_or(head.len())
             };
-            return Ok(Self { name, bytes: head[..end].to_vec() });
+            return Ok(Self { name, bytes: head[..end].to_vec(), most_lines });
         }
     }
 
@@ -66,26 +76,36 @@ impl Sample {
                 let ending = line.iter().rev().take_while(|byte| b"\r\n".contains(byte)).count();
                 Line { text: &line[..line.len() - ending], number, start: next - line.len(), next }
             });
-        lines
-            .filter(|line| words(line.text).next().is_some())
-            .take(SAMPLE_LINES + MAX_TITLES)
-            .collect()
+        lines.filter(|line| words(line.text).next().is_some()).take(self.most_lines).collect()
     }
 
-    /// Joins the lines of each record whose quoted first field holds a line break.
+    /// Joins the lines of each record that has a line break in a quoted cell.
     pub fn join_quoted<'a>(&'a self, lines: &[Line<'a>], separator: u8) -> Vec<Line<'a>> {
         let (mut records, mut is_open) = (Vec::<Line>::new(), false);
         for &line in lines {
             if let Some(record) = records.last_mut().filter(|_| is_open) {
                 (record.text, record.next) =
                     (&self.bytes[record.start..line.start + line.text.len()], line.next);
-                is_open = !closes_quote(line.text);
+                is_open = !closes_quote(line.text, separator);
             } else {
                 records.push(line);
                 is_open = opens_quote(line.text, separator);
             }
         }
+        // The sample may end inside a record.
         records
+            .truncate((records.len() - usize::from(is_open)).clamp(1, SAMPLE_LINES + MAX_TITLES));
+        records
+    }
+
+    /// Why a file in which no rows were found is refused.
+    pub fn no_rows(&self, line: Line) -> Error {
+        let cause = if has_control(&self.bytes) {
+            "this is a binary file, in none of the formats that specnorm reads\n  export the matrix with numpy.save"
+        } else {
+            "no row ends in a number, so these are not embeddings\n  a word or label must come first, and only numbers after it"
+        };
+        self.error(line, cause)
     }
 
     /// Whether what follows `header` is binary vectors rather than lines of text.

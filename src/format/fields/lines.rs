@@ -22,8 +22,10 @@ pub(crate) const MAX_LINE: usize = 16 << 20;
 pub(crate) struct Framing {
     /// Lines of nothing but these bytes and white space are skipped. `None` keeps every line.
     pub blank: Option<u8>,
-    /// A table's separator, if a line break inside a quoted first field does not end the record.
+    /// A table's separator, if a line break inside a quoted cell does not end the record.
     pub quoted_breaks: Option<u8>,
+    /// The rows that a header promises. If some are missing, a last line without its end is cut.
+    pub promised: usize,
 }
 
 pub(crate) struct LineReader {
@@ -50,7 +52,7 @@ enum Ending {
     Newline,
     /// The file ends on the last line, which is whole if it parses.
     Open,
-    /// A compressed stream broke off in the last line.
+    /// The file broke off in the last line.
     Cut,
 }
 
@@ -83,7 +85,7 @@ impl LineReader {
             if let Some(separator) = self.framing.quoted_breaks.filter(|_| found.is_some()) {
                 record.is_open = match record.breaks {
                     0 => opens_quote(&lines.bytes[start..end], separator),
-                    _ => !closes_quote(&lines.bytes[start + record.last_line..end]),
+                    _ => !closes_quote(&lines.bytes[start + record.last_line..end], separator),
                 };
             }
             searched = found.map_or(end, |end| end + 1);
@@ -91,7 +93,8 @@ impl LineReader {
                 (record.breaks, record.last_line) = (record.breaks + 1, searched - start);
             } else if found.is_some() || (self.at_end && start < end) {
                 if self.keep(&mut lines, start..end) && found.is_none() {
-                    lines.ending = if self.source.is_cut() { Ending::Cut } else { Ending::Open };
+                    let is_cut = self.source.is_cut() || self.framing.promised > lines.ranges.len();
+                    lines.ending = if is_cut { Ending::Cut } else { Ending::Open };
                 }
                 self.next_number += 1 + std::mem::take(&mut record).breaks;
                 start = searched;
@@ -115,6 +118,7 @@ impl LineReader {
             }
         }
         self.carry.extend_from_slice(&lines.bytes[start..]);
+        self.framing.promised = self.framing.promised.saturating_sub(lines.ranges.len());
         self.last_size = start;
         lines.bytes.resize(start + PADDING, 0);
         Ok(lines)
@@ -139,16 +143,14 @@ impl LineReader {
         dim: usize,
         new_parser: impl FnOnce() -> P + Send + 'static,
     ) -> Result<Chunk> {
-        let lines = self.next_lines(wanted, dim)?;
-        let rows = lines.ranges.len();
-        Ok(Chunk { rows, decode: Box::new(move || Ok(lines.decode(dim, new_parser()))) })
+        Ok(self.next_lines(wanted, dim)?.into_chunk(dim, new_parser))
     }
 }
 
 /// The record being scanned.
 #[derive(Default)]
 struct Record {
-    /// Whether its quoted first field goes on in the next line.
+    /// Whether a quoted cell of it goes on in the next line.
     is_open: bool,
     /// Where in it its last line starts.
     last_line: usize,
@@ -171,9 +173,43 @@ pub(crate) trait RowParser {
     ) -> Result<(), Fault>;
 
     fn has_words(&self) -> bool;
+
+    /// A table's other columns, for each row that was parsed.
+    fn into_columns(self) -> Option<Vocab>
+    where
+        Self: Sized,
+    {
+        None
+    }
 }
 
 impl Lines {
+    /// Records that were cut some other way, each with the number of its first line.
+    pub fn of(records: Vec<(u64, Vec<u8>)>) -> Self {
+        let mut lines = Self {
+            bytes: Vec::new(),
+            ranges: Vec::new(),
+            numbers: Vec::new(),
+            ending: Ending::Newline,
+        };
+        for (number, record) in records {
+            lines.ranges.push(lines.bytes.len()..lines.bytes.len() + record.len());
+            lines.numbers.push(number);
+            lines.bytes.extend(record);
+        }
+        lines.bytes.extend([0; PADDING]);
+        lines
+    }
+
+    pub fn into_chunk<P: RowParser>(
+        self,
+        dim: usize,
+        new_parser: impl FnOnce() -> P + Send + 'static,
+    ) -> Chunk {
+        let rows = self.ranges.len();
+        Chunk { rows, decode: Box::new(move || Ok(self.decode(dim, new_parser()))) }
+    }
+
     /// Each line with its number.
     pub fn iter(&self) -> impl Iterator<Item = (u64, &[u8])> {
         self.numbers
@@ -207,6 +243,7 @@ impl Lines {
         }
         Decoded {
             words: parser.has_words().then_some(words),
+            columns: parser.into_columns(),
             values,
             positions: self.numbers,
             faults,

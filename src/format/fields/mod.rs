@@ -3,5 +3,6 @@
 pub(super) mod cells;
 pub(super) mod layout;
 pub(super) mod lines;
+pub(super) mod list;
 pub(super) mod parse_number;
 pub(super) mod write_number;

@@ -60,6 +60,13 @@ impl NumberWriter {
         out
     }
 
+    /// The numbers with separators only between them.
+    pub fn write_list(&mut self, row: &[f32], out: &mut Vec<u8>) {
+        let start = out.len();
+        self.write(row, out);
+        out.remove(start);
+    }
+
     pub fn write(&mut self, row: &[f32], out: &mut Vec<u8>) {
         for values in row.chunks(GROUP) {
             match self.precision {

@@ -29,6 +29,11 @@ pub(crate) fn only_file(file: FileStream) -> io::Result<impl Read + Send> {
         .map_err(|error| io::Error::other(format!("{error}\n  the download may be incomplete")))?;
     let names = archive.file_names_raw().enumerate();
     let candidates: Vec<_> = names.filter(|(_, name)| !is_packaging(name)).collect();
+    if candidates.iter().any(|(_, name)| name.ends_with(b"/data.pkl")) {
+        return Err(io::Error::other(
+            "this is a PyTorch checkpoint\n  export the tensor first, with numpy.save or as safetensors",
+        ));
+    }
     let [(index, _)] = candidates[..] else {
         let names: Vec<_> = candidates.iter().take(20).map(|(_, name)| quote(name)).collect();
         return Err(io::Error::other(match candidates.len() {
