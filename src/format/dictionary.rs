@@ -5,12 +5,13 @@
 use std::path::Path;
 
 use super::{
+    csv::layout::MISSING,
     detect,
     fields::{
         cells::Splitter,
         layout::words,
         lines::{Framing, LineReader},
-        parse_number::number,
+        parse_number::{is_number, number},
     },
     io::source::Source,
 };
@@ -81,9 +82,7 @@ pub fn read_dictionary_with(path: &Path, repair: bool) -> Result<Dictionary> {
 pub fn read_similarity_set(path: impl AsRef<Path>) -> Result<SimilaritySet> {
     let (name, _, records) = read_records(path.as_ref(), 3)?;
     let mut records = records.peekable();
-    records.next_if(|(_, cells)| {
-        cells.len() >= 3 && cells.iter().all(|cell| score_in(cell).is_none())
-    });
+    records.next_if(|(_, cells)| is_header_above_scores(cells));
     let mut pairs = Vec::new();
     let mut layout = None;
     for (line, cells) in records {
@@ -100,6 +99,17 @@ pub fn read_similarity_set(path: impl AsRef<Path>) -> Result<SimilaritySet> {
     }
     let stem = path.as_ref().file_stem().map(|stem| crate::display::path(stem.as_ref()));
     Ok(SimilaritySet { name: stem.unwrap_or(name), pairs })
+}
+
+/// A first line whose score is missing or damaged must not pass for column names.
+pub(super) fn is_header_above_scores(cells: &[Vec<u8>]) -> bool {
+    let is_name = |cell: &Vec<u8>| {
+        let has_letter = String::from_utf8_lossy(cell).contains(char::is_alphabetic);
+        has_letter && !is_number(cell) && !MISSING.contains(&&cell[..]) && !cell.ends_with(b"!")
+    };
+    cells.len() >= 3
+        && cells[2..].iter().any(is_name)
+        && cells.iter().all(|cell| score_in(cell).is_none())
 }
 
 /// The columns of the first word and of the score, and the number of columns, going by one row.

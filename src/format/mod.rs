@@ -150,6 +150,11 @@ impl Format {
         matches!(self, Self::Npy | Self::Safetensors | Self::Parquet)
     }
 
+    /// The memory that its reader or its writer holds, beyond a few batches.
+    fn buffer_bytes(self) -> usize {
+        if self == Self::Parquet { parquet::BUFFER_BYTES } else { 0 }
+    }
+
     fn is_text(self) -> bool {
         self.describe().1
     }

@@ -139,6 +139,7 @@ pub fn open<'a>(
         rows: rows.filter(|_| !options.repair).map(|rows| limit.unwrap_or(rows)),
         dim,
         has_words: has_words || words_path.is_some(),
+        buffer_bytes: format.buffer_bytes(),
     };
     let repairs = options.repair.then(Mutex::default);
     let file = Arc::new(File {

@@ -13,7 +13,7 @@ use super::{
     detect,
     fields::{
         cells::opens_quote,
-        layout::{Sample, best_separator, find_header, usual_width, words},
+        layout::{Line, Sample, best_separator, find_header, usual_width, words},
         parse_number::is_number,
     },
     io::source::Source,
@@ -127,6 +127,12 @@ fn open_lines(
         };
         return Err(source.error(cause));
     };
+    let is_object = |line: &Line| json::is_json(line.text) && line.text.ends_with(b"}");
+    if options.format.is_none()
+        && 2 * lines.iter().filter(|line| is_object(line)).count() >= lines.len()
+    {
+        return json::open(source, options.wishes());
+    }
     if lines.len() == 1 && first.text.iter().filter(|&&byte| byte == b'\r').count() > 1 {
         return Err(source
             .error("the lines end in a carriage return alone\n  convert them: tr '\\r' '\\n'"));

@@ -80,7 +80,8 @@ impl Output {
 
     /// Arranges for the other columns of a table to be written with its rows. Where the format
     /// cannot take them, a note names them, and the rows go on without them.
-    pub fn carry<'a>(&mut self, input: Input<'a>, progress: &dyn Progress) -> Input<'a> {
+    pub fn carry<'a>(&mut self, mut input: Input<'a>, progress: &dyn Progress) -> Input<'a> {
+        input.batches.reserve(self.format.buffer_bytes());
         let Some(table) = &input.table else { return input };
         // Only labels are escaped for a terminal.
         if table.travels_to(self.format) && !self.file.is_terminal() {

@@ -123,8 +123,7 @@ impl Recipe {
     fn check(&self, shape: Shape, resources: &Resources) -> Result<()> {
         self.pipeline.output_dim(shape.dim)?;
         let Some(size) = self.sample.map(NonZeroUsize::get) else { return Ok(()) };
-        let room =
-            resources.room_for_rows(shape.dim)? / self.shares() / size_of::<f32>() / shape.dim;
+        let room = resources.room_for_rows(shape)? / self.shares() / size_of::<f32>() / shape.dim;
         require!(
             size.min(shape.rows.unwrap_or(size)) <= room,
             Error::SampleTooLarge { size, room }
@@ -150,7 +149,7 @@ impl Recipe {
     ) -> Result<(Fitted, Batches<'a>)> {
         let mut room = None;
         if self.pipeline.needs_fitting() {
-            room = Some(resources.room_for_rows(input.shape().dim)? / self.shares());
+            room = Some(resources.room_for_rows(input.shape())? / self.shares());
         }
         let store = Store::new(input.shape(), room.filter(|_| keeps_rows), resources);
         let mut rows = Fitting::new(input, store, resources.progress);

@@ -53,6 +53,8 @@ pub struct Shape {
     pub dim: usize,
     /// Whether the rows have words.
     pub has_words: bool,
+    /// The memory that its reader and its writer hold, beyond a few batches.
+    pub buffer_bytes: usize,
 }
 
 /// A stream of small [`Embeddings`]. Nothing is read or computed until it is consumed.
@@ -75,6 +77,11 @@ impl<'a> Batches<'a> {
     /// What is known of the rows.
     pub fn shape(&self) -> Shape {
         self.shape
+    }
+
+    /// Sets memory aside for the writer that the rows will go to.
+    pub(crate) fn reserve(&mut self, bytes: usize) {
+        self.shape.buffer_bytes += bytes;
     }
 
     /// The same rows once more, if their source can be read again.
@@ -160,7 +167,7 @@ impl<'a> Batches<'a> {
     pub fn collect(self) -> Result<Embeddings> {
         /// A header is trusted for only this many times the rows seen so far.
         const TRUST: usize = 32;
-        let Shape { rows, dim, has_words } = self.shape;
+        let Shape { rows, dim, has_words, .. } = self.shape;
         let mut payload = Payload::from(has_words.then(Default::default));
         let mut values = Vec::new();
         self.consume(

@@ -30,10 +30,12 @@ impl Default for Resources<'_> {
 impl Resources<'_> {
     /// The bytes left for rows, once the program, the batches in flight and the d × d
     /// factorization have theirs.
-    pub(crate) fn room_for_rows(&self, dim: usize) -> Result<usize> {
+    pub(crate) fn room_for_rows(&self, shape: Shape) -> Result<usize> {
+        let dim = shape.dim;
         // Each thread has huge pages of its own, however narrow its batches are.
         let per_thread = (7 << 20) + 40 * BATCH_ROWS * dim;
-        let working = PROGRAM_BYTES + 48 * dim * dim + parallel::threads() * per_thread;
+        let working =
+            PROGRAM_BYTES + shape.buffer_bytes + 48 * dim * dim + parallel::threads() * per_thread;
         let Some(limit) = self.max_memory else {
             return Ok((available_memory() as usize / 4 * 3).saturating_sub(working));
         };

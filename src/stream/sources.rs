@@ -10,8 +10,12 @@ use crate::{Embeddings, Error, Result, error::require, space::check_dim};
 
 impl<'a> From<&'a Embeddings> for Batches<'a> {
     fn from(all: &'a Embeddings) -> Self {
-        let shape =
-            Shape { rows: Some(all.rows()), dim: all.dim(), has_words: all.words().is_some() };
+        let shape = Shape {
+            rows: Some(all.rows()),
+            dim: all.dim(),
+            has_words: all.words().is_some(),
+            buffer_bytes: 0,
+        };
         Self::of_ranges(shape, |rows| Ok(all.slice(rows)))
     }
 }
@@ -20,7 +24,12 @@ impl<'a> Batches<'a> {
     /// The rows of an array of any layout and type, each converted only as it is read.
     pub fn of_view<T: AsPrimitive<f32> + Sync>(view: ArrayView2<'a, T>) -> Result<Self> {
         check_dim(view.ncols())?;
-        let shape = Shape { rows: Some(view.nrows()), dim: view.ncols(), has_words: false };
+        let shape = Shape {
+            rows: Some(view.nrows()),
+            dim: view.ncols(),
+            has_words: false,
+            buffer_bytes: 0,
+        };
         Ok(Self::of_ranges(shape, move |rows| {
             Embeddings::new(None, view.slice(s![rows, ..]).mapv(T::as_))
         }))

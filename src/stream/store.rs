@@ -56,7 +56,7 @@ impl Store {
 
     /// Keeps a stream as it is, in one of `shares` equal parts of the memory.
     pub fn of(input: Batches, shares: usize, resources: &Resources) -> Result<Self> {
-        let room = resources.room_for_rows(input.shape.dim)? / shares;
+        let room = resources.room_for_rows(input.shape)? / shares;
         let mut store = Self::new(input.shape, Some(room), resources);
         let input = input.reborrow().tracked("reading", resources.progress);
         store.load(input, |vectors, _| Ok((vectors, ())), |()| ())?;

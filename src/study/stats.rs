@@ -230,7 +230,7 @@ pub fn measure(
         return Ok(vec![under(recipe, input, resources)?]);
     }
     // The rows as read take half of the memory, and each pipeline's copy the other half.
-    let half = resources.room_for_rows(input.shape().dim)? as u64 / 2;
+    let half = resources.room_for_rows(input.shape())? as u64 / 2;
     let store = Store::of(input, 2, resources)?;
     let resources = Resources {
         max_memory: resources.max_memory.map(|limit| limit - half),

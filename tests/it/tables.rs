@@ -62,7 +62,9 @@ fn what_cannot_be_read_is_named() {
     scratch.write("split.csv", "a,[0.5,0.25,0.75]\nb,[0.5,0.25,0.5]\n");
     scratch.write("stray.tsv", "id\ttext\tv\na\t\"x\t[1.5]\nb\ty\"z\t[2.5]\nc\tz\t[3.5]\n");
     scratch.write("cut.json", r#"[{"v":[1.5]},{"v":[2.5]}"#);
+    scratch.write("title.jsonl", [b"# vectors\n", &scratch.read("rows.jsonl")[..]].concat());
     for (input, phrase) in [
+        ("title.jsonl", "not a JSON object"),
         ("phrase.bin", "a space"),
         ("space-word.vec", "no word"),
         ("clean.npy --vocab scored.vocab", "more columns"),
@@ -104,6 +106,8 @@ fn pairs_are_read_as_they_are_published() {
     }
     scratch.refuses("eval bli clean.vec clean.vec -d dict-cr.tsv", &["carriage return"]);
     scratch.refuses("eval similarity clean.vec sim-na.tsv", &["\"n/a\""]);
+    scratch.write("first-na.tsv", "cat\tdog\tNaN\ncat\tbird\t1\n");
+    scratch.refuses("eval similarity clean.vec first-na.tsv", &["\"NaN\""]);
     scratch.refuses("eval similarity uris.txt.gz sim.tsv", &["/c/en/cat", "\"cat\""]);
     assert_eq!(scratch.ok("eval foscttm nodes-a.emb nodes-b.emb --json").json()["foscttm"], 0.0);
 }
@@ -148,7 +152,9 @@ fn every_form_of_a_table_gives_the_same_rows() {
         "{\n\"word\": \"a\", \"v\": [0.5, 1]}\n{\n\"v\": [2, 3], \"word\": \"b\"}",
         "{\"a\": [0.5, 1], \"b\": [2, 3]}",
         "\u{feff}{\"t\": \"a\", \"x0\": 0.5, \"x1\": 1, \"n\": 4}\r\n\r\n{\"t\": \"b\", \"x0\": 2, \"x1\": 3, \"n\": 5}",
+        "{\"m\":{\"v\":[7,8]},\"id\":\"a\",\"v\":[0.5,1]}\n{\"id\":\"b\",\"v\":[2, 3],\"t\":\"\\\"v\\\":[9,9]\"}",
         "text,v\na,\"[0.5\n 1. ]\"\nb,\"[2.\n 3.]\"\n",
+        ",,1\na,0.5,1\nb,2.0,3\n",
         "p,q,word\n0.5,1.0,a\n2.0,3.0,b\n",
         "text,ID2,CD4\na,0.5,1\nb,2,3\n",
     ] {

@@ -17,7 +17,8 @@ use crate::{
 };
 
 /// How spreadsheets, R and pandas write a missing value.
-const MISSING: [&[u8]; 9] = [b"", b"NA", b"N/A", b"n/a", b"#N/A", b"NULL", b"null", b"None", b"[]"];
+pub(in crate::format) const MISSING: [&[u8]; 9] =
+    [b"", b"NA", b"N/A", b"n/a", b"#N/A", b"NULL", b"null", b"None", b"[]"];
 
 pub(super) struct TableLayout<'a> {
     pub columns: Columns<'a>,
@@ -119,7 +120,9 @@ impl<'a> TableLayout<'a> {
         for index in 0..width {
             // R leaves out the header's first cell.
             let cell = (index + top.len()).checked_sub(width).map_or(&[][..], |at| &top[at]);
-            let name = has_header.then(|| String::from_utf8_lossy(cell).into_owned());
+            // Only in the first place does an empty name stand for an index.
+            let is_named = has_header && (index == 0 || !cell.is_empty());
+            let name = is_named.then(|| String::from_utf8_lossy(cell).into_owned());
             let cells = cells_of(index);
             let is_open = index == 0 && wishes.labels.is_none() && wishes.id.is_none();
             let mut kind = kind_of(&cells, has_header);

@@ -1,6 +1,6 @@
 //! A vector in one cell or JSON value: `[0.5, -0.25]`, `{0.5,-0.25}` or `0.5 -0.25`.
 
-use super::parse_number::{is_number, number, parse_fields};
+use super::parse_number::{PADDING, is_number, number, parse_clean, parse_fields};
 use crate::format::chunk::Fault;
 
 /// What stands between the brackets, if there are any.
@@ -42,7 +42,24 @@ pub(crate) fn length(cell: &[u8]) -> Option<usize> {
         .then_some(items.len())
 }
 
+/// The fast path: fills `row` if `items` is just that many numbers between `,` or `, `.
+pub(crate) fn parse_plain(items: &[u8], row: &mut [f32]) -> bool {
+    let mut padded = [items, &[0; PADDING]].concat();
+    let mut length = items.len();
+    if memchr::memchr(b' ', items).is_some() {
+        length = 1;
+        for &[previous, byte] in items.array_windows() {
+            padded[length] = byte;
+            length += usize::from([previous, byte] != *b", ");
+        }
+    }
+    parse_clean(&padded, length, b',', b'.', row)
+}
+
 pub(crate) fn parse(cell: &[u8], row: &mut [f32]) -> Result<(), Fault> {
+    if inside_brackets(cell).is_some_and(|items| parse_plain(items, row)) {
+        return Ok(());
+    }
     let (items, point) = items(cell);
     if matches!(items[..], [] | [b"null"]) {
         return Err(Fault::Damaged("has no vector".into()));

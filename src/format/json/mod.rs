@@ -5,6 +5,7 @@
 //! {"id": "cat", "vector": [0.5, -0.25], "year": 2020}
 //! ```
 
+mod parser;
 mod records;
 
 use std::{
@@ -13,39 +14,29 @@ use std::{
     sync::Arc,
 };
 
-use serde_json::value::RawValue;
-
-use self::records::{Framing, Records};
+use self::{
+    parser::{Keys, Parser, entries},
+    records::{Framing, Records},
+};
 use super::{
     Format,
-    chunk::{Fault, NextChunk, Opened},
-    columns::{Choice, Column, Columns, Kind, Wishes},
+    chunk::{NextChunk, Opened},
+    columns::{Column, Columns, Kind, Wishes},
     fields::{
         layout::{Sample, commonest},
-        lines::{self, LineReader, Lines, RowParser},
+        lines::{self, LineReader, Lines},
         list,
-        parse_number::parse_fields,
         write_number::NumberWriter,
     },
     io::source::Source,
     sink::{Body, Header, Sink},
     table::{Layout, Table, around, before_and_after, carried},
 };
-use crate::{Batches, Error, Result, Vocab, display::escape, stream::PAYLOAD_BYTES};
+use crate::{Batches, Error, Result, display::escape, stream::PAYLOAD_BYTES};
 
 const SAMPLE_RECORDS: usize = 100;
 /// One object with one such key is a row, and not a word with its vector.
 const VECTOR_NAMES: [&str; 3] = ["vector", "embedding", "values"];
-
-/// An object's keys and values, in their order.
-type Entries<'a> = Vec<(String, &'a str)>;
-
-fn entries(record: &[u8]) -> serde_json::Result<Entries<'_>> {
-    let object: BTreeMap<String, &RawValue> = serde_json::from_slice(record)?;
-    let mut entries: Entries = object.into_iter().map(|(key, value)| (key, value.get())).collect();
-    entries.sort_unstable_by_key(|(_, value)| value.as_ptr());
-    Ok(entries)
-}
 
 /// Whether text starts like JSON, and not like a row whose word is a bracket.
 pub(super) fn is_json(head: &[u8]) -> bool {
@@ -111,7 +102,7 @@ pub(super) fn open(mut source: Source, wishes: Wishes) -> Result<Opened> {
 
     let new_parser = move || {
         let keys = Arc::clone(&keys);
-        move || Parser { keys, columns: Vocab::default() }
+        move || Parser::new(keys)
     };
     let next_chunk: NextChunk = match framing {
         None => {
@@ -191,92 +182,6 @@ fn kind_of(values: &[&str]) -> Kind {
         }
         Some(b'-' | b'0'..=b'9') => Kind::Serials,
         _ => Kind::Other,
-    }
-}
-
-struct Keys {
-    /// Each with its place in the vector.
-    vector: BTreeMap<String, usize>,
-    is_list: bool,
-    /// The key that the vector is written under.
-    written: String,
-    label: Option<String>,
-}
-
-impl Keys {
-    fn new(columns: &[(&str, Vec<&str>)], choice: &Choice) -> Self {
-        let name = |index: usize| columns[index].0.to_owned();
-        let mut written = if choice.is_list { name(choice.vector[0]) } else { "vector".into() };
-        while !choice.is_list && columns.iter().any(|(key, _)| *key == written) {
-            written.push('_');
-        }
-        let vector = choice.vector.iter().map(|&index| name(index)).zip(0..).collect();
-        Self { vector, is_list: choice.is_list, written, label: choice.label.map(name) }
-    }
-}
-
-struct Parser {
-    keys: Arc<Keys>,
-    columns: Vocab,
-}
-
-fn write_key(key: &str, out: &mut Vec<u8>) {
-    serde_json::to_writer(&mut *out, key).expect("a Vec takes every write");
-    out.push(b':');
-}
-
-impl RowParser for Parser {
-    fn parse(
-        &mut self,
-        padded: &[u8],
-        length: usize,
-        word: &mut Vec<u8>,
-        row: &mut [f32],
-    ) -> Result<(), Fault> {
-        let entries = entries(&padded[..length]);
-        let mut vector = vec![&b""[..]; self.keys.vector.len()];
-        let (mut before, mut after) = (b"{".to_vec(), Vec::new());
-        let mut is_past_vector = false;
-        for (key, value) in entries.iter().flatten() {
-            if let Some(&place) = self.keys.vector.get(key) {
-                vector[place] = value.as_bytes();
-                is_past_vector = true;
-                continue;
-            }
-            if self.keys.label.as_ref() == Some(key) && *value != "null" {
-                let text = serde_json::from_str::<String>(value);
-                word.extend_from_slice(text.as_deref().unwrap_or(value).as_bytes());
-            }
-            let mut entry = Vec::new();
-            write_key(key, &mut entry);
-            entry.extend_from_slice(value.as_bytes());
-            match is_past_vector {
-                true => after.extend([b",", &entry[..]].concat()),
-                false => before.extend([&entry[..], b","].concat()),
-            }
-        }
-        write_key(&self.keys.written, &mut before);
-        after.push(b'}');
-        self.columns.push(&around(&before, &after));
-        if let Err(error) = entries {
-            let cause = error.to_string().replace(" at line 1 column", " at column");
-            return Err(Fault::Damaged(format!(
-                "is not a JSON object: {}",
-                escape(cause.as_bytes())
-            )));
-        }
-        match self.keys.is_list {
-            true => list::parse(vector[0], row),
-            false => parse_fields(vector.into_iter(), b'.', row),
-        }
-    }
-
-    fn has_words(&self) -> bool {
-        self.keys.label.is_some()
-    }
-
-    fn into_columns(self) -> Option<Vocab> {
-        Some(self.columns)
     }
 }
 

@@ -10,3 +10,6 @@ mod write;
 
 pub(super) use read::open;
 pub(super) use write::write;
+
+/// Room for the pages that are being read, or for the row group that is being written.
+pub(super) const BUFFER_BYTES: usize = 32 << 20;

@@ -1,6 +1,13 @@
 //! Writes Parquet: the vectors as lists, beside their labels or the input's other columns.
 
-use std::{io, sync::Arc};
+use std::{
+    io,
+    sync::{
+        Arc,
+        mpsc::{self, SyncSender},
+    },
+    thread,
+};
 
 use bytes::Bytes;
 use parquet::{
@@ -31,7 +38,7 @@ use crate::{
 };
 
 /// A row group is gathered in memory, up to this many bytes of vectors.
-const GROUP_BYTES: usize = 16 << 20;
+const GROUP_BYTES: usize = 12 << 20;
 /// The rows of another column that are copied at once.
 const COPIED_ROWS: usize = 256;
 
@@ -78,41 +85,61 @@ pub(in crate::format) fn write(rows: Batches, sink: &mut Sink) -> Result<usize> 
         let schema = Type::group_type_builder("schema").with_fields(plan.fields).build()?;
         SerializedFileWriter::new(SinkWriter(sink), Arc::new(schema), Arc::new(properties.build()))
     })?;
-    let mut writer = Writer { file, origins: plan.origins, dtype, group: Vec::new() };
+    let mut writer = Writer { file, origins: plan.origins, dtype };
 
+    let check = |batch: &Embeddings| {
+        let mut words = batch.words().into_iter().flat_map(Vocab::iter);
+        if input.is_some() {
+            carried(batch)?;
+        } else if let Some(word) = words.find(|word| str::from_utf8(word).is_err()) {
+            return Err(Error::content(
+                &name,
+                format!("parquet cannot hold {}, which is not UTF-8", quote(word)),
+            ));
+        }
+        dtype.check(flat(&batch.vectors)).map_err(|error| error.about(&name))
+    };
+    // Encoding is serial. On a thread of its own, it lets the others make the next group meanwhile.
+    let (sender, groups) = mpsc::sync_channel::<Vec<Embeddings>>(0);
+    let count = thread::scope(|scope| {
+        let encode = || {
+            guarded(blamed, || groups.into_iter().try_for_each(|group| writer.write_group(&group)))
+        };
+        let encoder =
+            thread::Builder::new().spawn_scoped(scope, encode).map_err(Error::io(&name))?;
+        let count = send_groups(rows, check, sender);
+        encoder.join().expect("panics are caught").and(count)
+    })?;
+    guarded(blamed, || writer.file.close())?;
+    Ok(count)
+}
+
+/// Gathers checked batches into row groups, and returns the number of rows.
+fn send_groups(
+    rows: Batches,
+    check: impl Fn(&Embeddings) -> Result<()> + Sync,
+    sender: SyncSender<Vec<Embeddings>>,
+) -> Result<usize> {
+    // If the encoder has stopped, its own error is the one that is reported.
+    let send = |group| sender.send(group).map_err(|_| Error::Cancelled);
+    let mut group = Vec::new();
     let (mut count, mut size) = (0, 0);
     rows.consume(
-        |batch, _| {
-            let mut words = batch.words().into_iter().flat_map(Vocab::iter);
-            if input.is_some() {
-                carried(&batch)?;
-            } else if let Some(word) = words.find(|word| str::from_utf8(word).is_err()) {
-                return Err(Error::content(
-                    &name,
-                    format!("parquet cannot hold {}, which is not UTF-8", quote(word)),
-                ));
-            }
-            drop(words);
-            dtype.check(flat(&batch.vectors)).map_err(|error| error.about(&name))?;
-            Ok(batch)
-        },
+        |batch, _| check(&batch).map(|()| batch),
         |batch| {
             count += batch.rows();
             size += size_of_val(flat(&batch.vectors)) + batch.words().map_or(0, Vocab::text_size);
-            writer.group.push(batch);
+            group.push(batch);
             if size >= GROUP_BYTES {
                 size = 0;
-                guarded(blamed, || writer.write_group())?;
+                send(std::mem::take(&mut group))?;
             }
             Ok(())
         },
     )?;
-    guarded(blamed, || {
-        if !writer.group.is_empty() {
-            writer.write_group()?;
-        }
-        writer.file.close()
-    })?;
+    if !group.is_empty() {
+        send(group)?;
+    }
     Ok(count)
 }
 
@@ -174,12 +201,10 @@ struct Writer<'a, 'b> {
     file: SerializedFileWriter<SinkWriter<'a, 'b>>,
     origins: Vec<Origin>,
     dtype: Dtype,
-    group: Vec<Embeddings>,
 }
 
 impl Writer<'_, '_> {
-    fn write_group(&mut self) -> ParquetResult<()> {
-        let batches = std::mem::take(&mut self.group);
+    fn write_group(&mut self, batches: &[Embeddings]) -> ParquetResult<()> {
         let numbers = batches.iter().flat_map(|batch| &batch.payload.columns).flat_map(Vocab::iter);
         let source_rows: Vec<_> =
             numbers.filter_map(|number| number.try_into().ok()).map(usize::from_ne_bytes).collect();
@@ -187,7 +212,7 @@ impl Writer<'_, '_> {
         for origin in &mut self.origins {
             let mut column = group.next_column()?.ok_or_else(|| damaged("a column has no leaf"))?;
             match origin {
-                Origin::Vectors => write_vectors(&batches, self.dtype, &mut column)?,
+                Origin::Vectors => write_vectors(batches, self.dtype, &mut column)?,
                 Origin::Labels => {
                     let words = batches.iter().flat_map(Embeddings::words).flat_map(Vocab::iter);
                     let words: Vec<ByteArray> = words.map(|word| word.to_vec().into()).collect();
