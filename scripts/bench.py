@@ -179,6 +179,14 @@ def tables() -> Iterator[Case]:
     yield Case("read 100,000 × 384, JSON Lines", load("made.jsonl"), "Polars", f"{BASELINE} jsonl made.jsonl", 2)
 
 
+def shrinking() -> Iterator[Case]:
+    run(f"{BASELINE} make 300000 768 made.npy")
+    ours = "specnorm normalize -q made.npy -o out.npy -p 'PCA(k=128)'"
+    for library in ("scikit-learn", "faiss"):
+        theirs = f"{PYTHON} {shlex.quote(str(SCRIPTS / 'peer_pca.py'))} {library} made.npy out.npy 128"
+        yield Case("`PCA(k=128)`, 300,000 × 768", ours, library, theirs, 2)
+
+
 def pipelines() -> Iterator[Case]:
     """Each pipeline should meet one of its two goals."""
     npy = converted("npy")
@@ -272,6 +280,7 @@ GROUPS: dict[str, Callable[[], Iterator[Case]]] = {
     "commands": commands,
     "formats": formats,
     "tables": tables,
+    "shrinking": shrinking,
     "pipelines": pipelines,
     "shapes": shapes,
     "search": search,

@@ -86,6 +86,8 @@ pub enum Remedy {
     Header(bool),
     /// Say whether the first column holds labels.
     Labels,
+    /// Say whether bytes are packed bits.
+    Bits,
     /// Name the column of the vectors.
     Column,
     /// Read text that has no header.

@@ -2,6 +2,7 @@
 //!
 //! Rows are taken to be in order of frequency, since several methods use only the first ones.
 
+mod bridge;
 mod cca;
 mod contrastive;
 mod dlv;
@@ -20,6 +21,7 @@ mod wp;
 
 use std::{num::NonZeroUsize, time::Duration};
 
+pub use bridge::Bridge;
 pub(crate) use method::Finds;
 pub use method::Method;
 use problem::Problem;

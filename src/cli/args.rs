@@ -11,8 +11,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::Console;
 use crate::{
-    DEFAULT_SEED, Overrides, Pipeline, Recipe, Resources, display, format,
-    format::{Dtype, Format, Guard, Input, ReadOptions, WriteOptions, ZeroRows},
+    DEFAULT_SEED, Dtype, Overrides, Pipeline, Recipe, Resources, display, format,
+    format::{Format, Guard, Input, ReadOptions, WriteOptions, ZeroRows},
 };
 
 pub fn stages_help() -> String {
@@ -94,6 +94,14 @@ pub struct ReadArgs {
     #[arg(long)]
     no_labels: bool,
 
+    /// A uint8 matrix holds packed bits, as BITS writes them
+    #[arg(long, conflicts_with = "no_bits")]
+    bits: bool,
+
+    /// A uint8 matrix holds numbers
+    #[arg(long)]
+    no_bits: bool,
+
     /// Read and write CSV and TSV labels as they are, with no apostrophe before a formula
     #[arg(long)]
     raw_labels: bool,
@@ -158,6 +166,7 @@ impl ReadArgs {
             id: own(&self.id),
             header: either(self.header, self.no_header),
             labels: either(self.labels, self.no_labels),
+            bits: either(self.bits, self.no_bits),
             raw_labels: self.raw_labels,
             ..ReadOptions::default()
         })
@@ -193,15 +202,16 @@ pub struct WriteArgs {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(0..=60))]
     precision: Option<u8>,
 
-    /// The type of the values in npy, safetensors and parquet
-    #[arg(long, value_name = "TYPE", default_value = "f32", value_parser = ["f32", "f16"])]
-    dtype: String,
+    /// The type of the values in npy, safetensors and parquet [default: f32, or what Q8 or BITS gives]
+    #[arg(long, value_name = "TYPE", value_parser = ["f32", "f16"])]
+    dtype: Option<String>,
 }
 
 impl WriteArgs {
     pub fn options(&self, read: &ReadArgs) -> WriteOptions {
         let precision = self.precision.map(usize::from);
-        let dtype = if self.dtype == "f16" { Dtype::F16 } else { Dtype::F32 };
+        let dtype =
+            self.dtype.as_ref().map(|name| if name == "f16" { Dtype::F16 } else { Dtype::F32 });
         WriteOptions { format: self.to, precision, raw_labels: read.raw_labels, dtype }
     }
 }

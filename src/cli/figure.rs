@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, anyhow, bail};
 use kuva::{
     backend::{png::PngBackend, svg::SvgBackend},
-    plot::legend::LegendEntry,
+    plot::legend::{LegendEntry, LegendShape},
     prelude::*,
 };
 
@@ -46,6 +46,17 @@ pub fn arrange(rows: Vec<PanelRow>, legend: Vec<LegendEntry>) -> Figure {
         .with_layouts(layouts)
         .with_shared_legend_right_top()
         .with_shared_legend_entries(legend)
+}
+
+/// An entry for each series, in its colour.
+pub fn legend(labels: impl Iterator<Item = String>) -> Vec<LegendEntry> {
+    let entry = |(index, label)| LegendEntry {
+        label,
+        color: colour(index),
+        shape: LegendShape::Rect,
+        dasharray: None,
+    };
+    labels.enumerate().map(entry).collect()
 }
 
 /// The colour of a series. Colours repeat only after both palettes are used up.

@@ -5,6 +5,7 @@ mod align;
 mod apply;
 mod args;
 mod check;
+mod choose;
 mod console;
 mod convert;
 mod eval;
@@ -15,6 +16,7 @@ mod manual;
 mod method_args;
 mod normalize;
 mod plot;
+mod score_plot;
 mod signals;
 mod spaces;
 mod stats;
@@ -62,6 +64,7 @@ enum Command {
     Check(check::Args),
     Fit(fit::Args),
     Apply(apply::Args),
+    Choose(choose::Args),
     Align(align::Args),
     Eval(eval::Args),
     Translate(translate::Args),
@@ -147,6 +150,7 @@ impl Cli {
             Command::Stats(args) => args.run(console)?,
             Command::Fit(args) => args.run(console)?,
             Command::Apply(args) => args.run(console)?,
+            Command::Choose(args) => args.run(console)?,
             Command::Eval(args) => args.run(console)?,
             Command::Translate(args) => args.run(console)?,
             Command::Sweep(args) => args.run(console)?,

@@ -2,14 +2,11 @@
 
 use std::sync::Arc;
 
-use kuva::{
-    plot::legend::{LegendEntry, LegendShape},
-    prelude::*,
-};
+use kuva::prelude::*;
 use rgb::RGB8;
 use textplots::{Chart, ColorPlot, LabelBuilder, LabelFormat};
 
-use super::figure::{Panel, PanelRow, arrange, colour, literal};
+use super::figure::{Panel, PanelRow, arrange, colour, legend, literal};
 use crate::study::stats::{Pair, Report, Space};
 
 /// Their 496 pairs are as many labelled groups of bars as fit in `MAX_BARS_HEIGHT`.
@@ -38,13 +35,7 @@ pub fn figure(report: &Report) -> Figure {
     };
     let rows = files.chunks(across).map(spectra_row).chain(bar_rows(report)).collect();
 
-    let entry = |(index, space): (usize, &Space)| LegendEntry {
-        label: space.pipeline.clone(),
-        color: colour(index),
-        shape: LegendShape::Rect,
-        dasharray: None,
-    };
-    arrange(rows, files[0].iter().enumerate().map(entry).collect())
+    arrange(rows, legend(files[0].iter().map(|space| space.pipeline.clone())))
 }
 
 /// A chart in braille dots for each file: its singular values over η, on a log scale.

@@ -137,8 +137,8 @@ fn tables(sweep: &Sweep) -> [Table; 2] {
             ("p_at_1", Cell::Score(result.scores.p_at_1)),
             ("evaluated", result.scores.evaluated.into()),
             ("skipped", result.scores.skipped.into()),
-            ("gain", Cell::score(result.gain)),
-            ("gain_standard_error", Cell::score(result.gain_standard_error)),
+            ("gain", Cell::score(result.gain.gain)),
+            ("gain_standard_error", Cell::score(result.gain.gain_standard_error)),
         ]
     });
     let sign_tests = sweep.sign_tests.iter().map(|test| {

@@ -184,7 +184,7 @@ fn heading(key: &str) -> String {
         "repeated_words" => "repeats",
         "case_collisions" => "by case",
         "singular_value_gap" => "gap",
-        "map_standard_error" | "gain_standard_error" => "±",
+        _ if key.ends_with("standard_error") => "±",
         _ => key,
     };
     short.replace("_at_", "@").replace('_', " ")

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Metric, Translator, mean_and_error};
+use super::{Gain, Metric, Translator, mean_and_error};
 use crate::{Error, Lexicon, Progress, Result, error::require, space::lexicon::distinct};
 
 /// Scores per dictionary line, as Glavaš et al. (2019) and the paper count them: every line is a
@@ -81,11 +81,9 @@ impl Bli {
         })
     }
 
-    /// By how much `map` exceeds that of `other`, which scored the same lines, and the standard
-    /// error of that paired difference.
-    pub(crate) fn gain_over(&self, other: &Self) -> (f64, Option<f64>) {
-        let pairs = reciprocals(&self.ranks).into_iter().zip(reciprocals(&other.ranks));
-        mean_and_error(&pairs.map(|(own, other)| own - other).collect::<Vec<_>>())
+    /// By how much `map` exceeds that of `other`, which scored the same lines.
+    pub(crate) fn gain_over(&self, other: &Self) -> Gain {
+        Gain::between(&reciprocals(&self.ranks), &reciprocals(&other.ranks))
     }
 }
 

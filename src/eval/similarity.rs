@@ -16,6 +16,9 @@ pub struct Similarity {
     pub evaluated: usize,
     /// The pairs with an unknown word.
     pub skipped: usize,
+    /// Each scored pair's pseudo-value: their mean is ρ, and their spread gives its standard error.
+    #[serde(skip)]
+    pub(crate) each_pair: Vec<f64>,
 }
 
 impl Similarity {
@@ -34,6 +37,7 @@ impl Similarity {
             spearman,
             evaluated,
             skipped: set.pairs.len() - evaluated,
+            each_pair: pseudo_values(&cosines, &scores, spearman.unwrap_or(0.0)),
         })
     }
 
@@ -49,6 +53,20 @@ fn spearman(a: &[f64], b: &[f64]) -> Option<f64> {
     let (a, b) = (centered_ranks(a), centered_ranks(b));
     let dot = |x: &[f64], y: &[f64]| x.iter().zip(y).map(|(x, y)| x * y).sum::<f64>();
     Some(dot(&a, &b) / (dot(&a, &a) * dot(&b, &b)).sqrt()).filter(|rho| rho.is_finite())
+}
+
+/// ρ plus each pair's influence on it.
+fn pseudo_values(a: &[f64], b: &[f64], rho: f64) -> Vec<f64> {
+    let standardized = |values: &[f64]| {
+        let ranks = centered_ranks(values);
+        let spread =
+            (ranks.iter().map(|rank| rank * rank).sum::<f64>() / ranks.len() as f64).sqrt();
+        ranks.into_iter().map(move |rank| rank / spread.max(f64::MIN_POSITIVE))
+    };
+    standardized(a)
+        .zip(standardized(b))
+        .map(|(a, b)| rho + a * b - rho * (a * a + b * b) / 2.0)
+        .collect()
 }
 
 /// Tied values share the mean of their positions.

@@ -17,6 +17,8 @@ pub(super) struct Opened {
     pub rows: Option<usize>,
     pub dim: usize,
     pub has_words: bool,
+    /// Whether the values are uint8, and so either numbers or packed bits.
+    pub holds_bytes: bool,
     pub next_chunk: NextChunk,
     /// Starts the chunks anew, where reading them again costs no more than keeping them.
     pub restart: Option<Box<dyn Fn() -> NextChunk + Send + Sync>>,
@@ -34,7 +36,17 @@ impl Opened {
         has_words: bool,
         next_chunk: NextChunk,
     ) -> Self {
-        Self { format, rows, dim, has_words, next_chunk, restart: None, unread: None, table: None }
+        Self {
+            format,
+            rows,
+            dim,
+            has_words,
+            holds_bytes: false,
+            next_chunk,
+            restart: None,
+            unread: None,
+            table: None,
+        }
     }
 }
 

@@ -170,7 +170,7 @@ type Record = (u64, Vec<Vec<u8>>);
 /// A file's name, whether anything but spaces separates its cells, and its records, at least one.
 /// Lines are split one at a time, so that a file of
 /// another kind is refused before it takes much memory.
-fn read_records(
+pub(super) fn read_records(
     path: &Path,
     columns: usize,
 ) -> Result<(String, bool, impl Iterator<Item = Record> + use<>)> {
@@ -262,14 +262,14 @@ fn is_header(cells: &[Vec<u8>]) -> bool {
             || names.iter().all(is_language))
 }
 
-fn score_in(cell: &[u8]) -> Option<f64> {
+pub(super) fn score_in(cell: &[u8]) -> Option<f64> {
     number(cell, b'.')
         .or_else(|| number(cell, b','))
         .filter(|score| score.is_finite())
         .map(f64::from)
 }
 
-fn misshapen(name: &str, line: u64, cells: &[Vec<u8>], expected: &str) -> Error {
+pub(super) fn misshapen(name: &str, line: u64, cells: &[Vec<u8>], expected: &str) -> Error {
     let (text, fields) = (quote(&cells.join(&b' ')), counted(cells.len(), "field"));
     let cause = format!(
         "expected {expected}, but found {fields}: {text}\n  a line holds nothing else, and words with spaces in them need tabs between the fields"

@@ -6,19 +6,20 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use half::{bf16, f16, slice::HalfFloatSliceExt};
 
 use super::{
-    Dtype, Format,
+    Format,
     chunk::{Chunk, Decoded, NextChunk, Opened},
     io::{plain_file::PlainFile, source::Source},
     sidecar,
     sink::{Body, Header, Sink},
 };
-use crate::{Batches, Error, Result, linalg::rows::flat};
+use crate::{Batches, Dtype, Error, Result, linalg::rows::flat};
 
 /// About this much of a column-major matrix is read at once.
 const STRIPE_BYTES: usize = 3 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Element {
+    U8,
     I8,
     F16,
     Bf16,
@@ -29,7 +30,7 @@ pub(super) enum Element {
 impl Element {
     fn size(self) -> usize {
         match self {
-            Self::I8 => 1,
+            Self::U8 | Self::I8 => 1,
             Self::F16 | Self::Bf16 => 2,
             Self::F32 => 4,
             Self::F64 => 8,
@@ -46,6 +47,7 @@ impl Element {
         }
         match self {
             Self::F32 => raw,
+            Self::U8 => cast_slice::<_, u8>(&raw).iter().copied().map(f32::from).collect(),
             Self::I8 => cast_slice::<_, i8>(&raw).iter().copied().map(f32::from).collect(),
             Self::F16 => widen::<f16>(&raw),
             Self::Bf16 => widen::<bf16>(&raw),
@@ -189,7 +191,10 @@ impl Matrix {
     }
 
     fn opened(self, next_chunk: NextChunk) -> Opened {
-        Opened::new(self.format, Some(self.rows), self.dim, false, next_chunk)
+        Opened {
+            holds_bytes: self.element == Element::U8,
+            ..Opened::new(self.format, Some(self.rows), self.dim, false, next_chunk)
+        }
     }
 }
 
@@ -221,8 +226,8 @@ pub(super) fn write(
     header: fn(usize, usize, Dtype) -> Vec<u8>,
     sink: &mut Sink,
 ) -> Result<usize> {
-    let (dim, dtype) = (rows.shape().dim, sink.options.dtype);
-    let header = |rows| header(rows, dim, dtype);
+    let (dim, dtype) = (rows.shape().dim, sink.dtype);
+    let header = |rows| header(rows, dtype.elements(dim), dtype);
     sink.write_rows(rows, Header::Counting(&header), sidecar::holds, |batch| {
         if dtype != Dtype::F32 {
             dtype.check(flat(&batch.vectors))?;

@@ -8,12 +8,12 @@ mod columns;
 mod csv;
 mod detect;
 mod dictionary;
-mod dtype;
 mod fields;
 mod formula;
 mod guard;
 mod io;
 mod json;
+mod judgements;
 mod matrix;
 mod npy;
 mod parquet;
@@ -33,12 +33,12 @@ mod writer;
 use std::{fmt, path::Path, str::FromStr};
 
 pub use dictionary::{read_dictionary, read_dictionary_with, read_similarity_set};
-pub use dtype::Dtype;
 pub use guard::Guard;
 pub use io::{
     atomic::{AtomicFile, abandon_unfinished_files},
     commit::Written,
 };
+pub use judgements::read_judgements;
 pub use reader::{Input, ZeroRows, open};
 pub use recognize::ReadOptions;
 pub use sidecar::sidecar_path;

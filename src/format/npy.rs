@@ -3,14 +3,14 @@
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriterBuilder};
 
 use super::{
-    Dtype, Format,
+    Format,
     chunk::Opened,
     io::source::Source,
     matrix,
     matrix::{Element, Matrix},
     sink::Sink,
 };
-use crate::{Batches, Result, display::escape};
+use crate::{Batches, Dtype, Result, display::escape};
 
 /// NumPy's own limit.
 const MAX_HEADER: usize = 10_000;
@@ -23,6 +23,7 @@ pub(super) fn open(mut source: Source) -> Result<Opened> {
         _ => None,
     };
     let element = match plain.as_ref().map(|plain| (plain.type_char(), plain.size_field())) {
+        Some((TypeChar::Uint, 1)) => Element::U8,
         Some((TypeChar::Int, 1)) => Element::I8,
         Some((TypeChar::Float, 2)) => Element::F16,
         Some((TypeChar::Float, 4)) => Element::F32,
@@ -84,6 +85,8 @@ fn header(rows: usize, dim: usize, dtype: Dtype) -> Vec<u8> {
     let name = match dtype {
         Dtype::F32 => "<f4",
         Dtype::F16 => "<f2",
+        Dtype::I8 => "|i1",
+        Dtype::Bits => "|u1",
     };
     let dtype = DType::Plain(name.parse().expect("a valid type"));
     let options =

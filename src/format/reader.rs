@@ -23,9 +23,10 @@ use super::{
     table::Table,
 };
 use crate::{
-    Batches, Embeddings, Error, MAX_DIM, Progress, Remedy, Result, Shape, display,
+    Batches, Dtype, Embeddings, Error, MAX_DIM, Progress, Remedy, Result, Shape, display,
     display::{counted, quote, thousands},
     parallel::lock,
+    space::{check_dim, dtype::unpack_bits},
     stream::{BATCH_ROWS, Job},
 };
 
@@ -117,7 +118,13 @@ pub fn open<'a>(
     let opened = recognize::open(source, options, progress)?;
     check_limits(&opened).map_err(|cause| Error::content(&name, cause))?;
 
-    let Opened { format, rows, dim, has_words, next_chunk, restart, unread, table } = opened;
+    let Opened { format, rows, dim, has_words, holds_bytes, next_chunk, restart, unread, table } =
+        opened;
+    if holds_bytes && options.bits.is_none() {
+        return Err(
+            Error::content(name, "uint8 values may be packed bits or numbers").with(Remedy::Bits)
+        );
+    }
     let words_path = match &options.vocab {
         None if format.words() == Words::InSidecar && path != "-" => sidecar::find(path, progress)?,
         given => given.clone(),
@@ -139,6 +146,7 @@ pub fn open<'a>(
         rows: rows.filter(|_| !options.repair).map(|rows| limit.unwrap_or(rows)),
         dim,
         has_words: has_words || words_path.is_some(),
+        dtype: Dtype::F32,
         buffer_bytes: format.buffer_bytes(),
     };
     let repairs = options.repair.then(Mutex::default);
@@ -168,6 +176,10 @@ pub fn open<'a>(
             Ok(reader) => Box::new(reader),
             Err(error) => Box::new([Job::failed(error)].into_iter()),
         });
+    }
+    if holds_bytes && options.bits == Some(true) {
+        check_dim(8 * dim).map_err(|error| error.about(display::path(path)))?;
+        batches = batches.map(Shape { dim: 8 * dim, ..shape }, |batch, _| Ok(unpack_bits(batch)));
     }
     let unread =
         unread.or(limit.map(|limit| format!("any rows after the first {}", thousands(limit))));

@@ -46,6 +46,8 @@ pub struct ReadOptions {
     pub header: Option<bool>,
     /// Whether a table's first column holds labels.
     pub labels: Option<bool>,
+    /// Whether a uint8 matrix holds packed bits, and not numbers.
+    pub bits: Option<bool>,
     /// Keep the apostrophe before a CSV or TSV label that would be a formula without it.
     pub raw_labels: bool,
     /// Accept a file whose header says 0 rows and that has none, as shards may.

@@ -41,14 +41,16 @@ pub(super) fn open(mut source: Source, wanted: Option<&str>) -> Result<Opened> {
     }
     let info = choose(&metadata, wanted, &source)?;
     let element = match info.dtype {
+        Dtype::U8 => Element::U8,
         Dtype::I8 => Element::I8,
         Dtype::F16 => Element::F16,
         Dtype::BF16 => Element::Bf16,
         Dtype::F32 => Element::F32,
         Dtype::F64 => Element::F64,
         other => {
-            return Err(source
-                .error(format!("the tensor's type is {other}, not I8, F16, BF16, F32 or F64")));
+            return Err(source.error(format!(
+                "the tensor's type is {other}, not U8, I8, F16, BF16, F32 or F64"
+            )));
         }
     };
     let start = data_start + source.skip(info.data_offsets.0 as u64)?;
@@ -116,8 +118,10 @@ fn choose<'a>(
 pub(super) fn write(rows: Batches, sink: &mut Sink) -> Result<usize> {
     let of_matrix = |rows, dim, dtype| {
         let dtype = match dtype {
-            super::Dtype::F32 => Dtype::F32,
-            super::Dtype::F16 => Dtype::F16,
+            crate::Dtype::F32 => Dtype::F32,
+            crate::Dtype::F16 => Dtype::F16,
+            crate::Dtype::I8 => Dtype::I8,
+            crate::Dtype::Bits => Dtype::U8,
         };
         header(vec![(TENSOR.into(), vec![rows, dim])], dtype, BTreeMap::new())
     };

@@ -8,9 +8,9 @@ use std::{
 
 use ndarray::Array2;
 
-use super::{AtomicFile, Dtype, Format, sidecar, table::Table};
+use super::{AtomicFile, Format, sidecar, table::Table};
 use crate::{
-    Batches, Embeddings, Error, Progress, Result, Vocab, display::quote, linalg::rows::flat,
+    Batches, Dtype, Embeddings, Error, Progress, Result, Vocab, display::quote, linalg::rows::flat,
 };
 
 /// Longer words would break the limit on lines.
@@ -25,8 +25,8 @@ pub struct WriteOptions {
     pub precision: Option<usize>,
     /// Write CSV and TSV labels as they are, also those that a spreadsheet would run as formulas.
     pub raw_labels: bool,
-    /// How `npy`, `safetensors` and `parquet` store values.
-    pub dtype: Dtype,
+    /// How `npy`, `safetensors` and `parquet` store values. `None`: as the rows call for.
+    pub dtype: Option<Dtype>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -97,6 +97,7 @@ pub(super) struct Sink<'a> {
     pub format: Format,
     pub compression: Option<Compression>,
     pub options: WriteOptions,
+    pub dtype: Dtype,
     /// The input's table, if its other columns are to be written.
     pub table: Option<Arc<Table>>,
     /// For a format with no mark of its own: whether the first bytes would be read back as it.

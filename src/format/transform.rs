@@ -1,11 +1,11 @@
 //! Transform files: safetensors whose metadata lists the steps. `docs/transforms.md` has the layout.
 //!
-//! This is a stored format. Every later release must read version 1, which
-//! `tests/golden/v1.transform` pins.
+//! This is a stored format. Every later release must read each version, which
+//! `tests/golden/` pins.
 
 use std::{collections::BTreeMap, path::Path};
 
-use ndarray::{Array, Dimension, IxDyn};
+use ndarray::{Array, CowArray, Dimension, Ix0, IxDyn, arr0};
 use safetensors::{Dtype, tensor::Metadata};
 use twox_hash::XxHash3_64;
 
@@ -20,19 +20,25 @@ use crate::{
     space::transform::Step,
 };
 
-const VERSION: &str = "1";
+/// Version 2 added the steps below. A transform without them is still written as version 1.
+const VERSIONS: [&str; 2] = ["1", "2"];
+const NEWER_STEPS: [&str; 3] = ["cut", "int8", "bits"];
 
 /// A transform file's bytes. `notes` say how it came about, and are kept in its metadata.
 pub fn transform_bytes(transform: &Transform, mut notes: BTreeMap<String, String>) -> Vec<u8> {
     let (mut kinds, mut tensors, mut data) = (Vec::new(), Vec::new(), Vec::new());
     for (index, step) in transform.steps().iter().enumerate() {
-        let (kind, parts) = match step {
+        let (kind, parts): (_, Vec<(_, CowArray<f32, IxDyn>)>) = match step {
             Step::Unit => ("unit", vec![]),
-            Step::Shift(offset) => ("shift", vec![("offset", offset.view().into_dyn())]),
-            Step::Linear(matrix) => ("linear", vec![("matrix", matrix.view().into_dyn())]),
-            Step::LowRank { down, up } => {
-                ("low_rank", vec![("down", down.view().into_dyn()), ("up", up.view().into_dyn())])
-            }
+            Step::Shift(offset) => ("shift", vec![("offset", offset.view().into_dyn().into())]),
+            Step::Linear(matrix) => ("linear", vec![("matrix", matrix.view().into_dyn().into())]),
+            Step::LowRank { down, up } => (
+                "low_rank",
+                vec![("down", down.view().into_dyn().into()), ("up", up.view().into_dyn().into())],
+            ),
+            Step::Cut(width) => ("cut", vec![("width", arr0(*width as f32).into_dyn().into())]),
+            Step::Round { scale } => ("int8", vec![("scale", arr0(*scale).into_dyn().into())]),
+            Step::Sign => ("bits", vec![]),
         };
         kinds.push(kind);
         for (part, values) in parts {
@@ -40,10 +46,11 @@ pub fn transform_bytes(transform: &Transform, mut notes: BTreeMap<String, String
             write_values(flat(&values), &mut data);
         }
     }
+    let version = VERSIONS[usize::from(kinds.iter().any(|kind| NEWER_STEPS.contains(kind)))];
     let (steps, dim) = (kinds.join(","), transform.input_dim().to_string());
     notes.insert("checksum".into(), checksum(&steps, &dim, &data));
     let own =
-        [("format", TRANSFORM.into()), ("version", VERSION.into()), ("dim", dim), ("steps", steps)];
+        [("format", TRANSFORM.into()), ("version", version.into()), ("dim", dim), ("steps", steps)];
     notes.extend(own.map(|(key, value)| (key.to_owned(), value)));
     [header(tensors, safetensors::Dtype::F32, notes), data].concat()
 }
@@ -63,10 +70,10 @@ pub fn read_transform(path: impl AsRef<Path>) -> Result<(Transform, BTreeMap<Str
     if note("format") != TRANSFORM {
         return Err(not_a_transform);
     }
-    if note("version") != VERSION {
+    if !VERSIONS.contains(&note("version")) {
         let found = quote(note("version").as_bytes());
         return Err(source.error(format!(
-            "the transform has version {found}, and this specnorm reads version {VERSION}\n  upgrade specnorm"
+            "the transform has version {found}, and this specnorm reads versions 1 and 2\n  upgrade specnorm"
         )));
     }
     let mut data = Vec::new();
@@ -101,6 +108,9 @@ fn assemble(steps: &str, dim: &str, tensors: &Tensors) -> Option<Transform> {
             "low_rank" => {
                 Step::LowRank { down: tensors.get(index, "down")?, up: tensors.get(index, "up")? }
             }
+            "cut" => Step::Cut(tensors.get::<Ix0>(index, "width")?.into_scalar() as usize),
+            "int8" => Step::Round { scale: tensors.get::<Ix0>(index, "scale")?.into_scalar() },
+            "bits" => Step::Sign,
             _ => return None,
         };
         step.output_dim(transform.output_dim()).filter(is_allowed)?;

@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{
-    AtomicFile, Dtype, Format, Input, ReadOptions, Words, WriteOptions, Written, csv,
+    AtomicFile, Format, Input, ReadOptions, Words, WriteOptions, Written, csv,
     io::source::Source,
     json, npy, parquet, recognize, safetensors,
     sidecar::sidecar_places,
@@ -16,7 +16,7 @@ use super::{
     text, vecs, word2vec,
 };
 use crate::{
-    Batches, Error, Progress, Result, Shape, Silent,
+    Batches, Dtype, Error, Progress, Result, Shape, Silent,
     display::{self, escape},
     error::require,
 };
@@ -54,7 +54,7 @@ impl Output {
         }
         let format = options.format.or(Format::of_extension(&inner)).unwrap_or(fallback);
         require!(
-            format.has_dtypes() || options.dtype == Dtype::F32,
+            format.has_dtypes() || options.dtype.is_none_or(|dtype| dtype == Dtype::F32),
             Error::inapplicable(
                 "dtype",
                 format!("is for npy, safetensors and parquet, and the output is {format}")
@@ -98,8 +98,11 @@ impl Output {
     pub fn write(self, batches: Batches, progress: &dyn Progress) -> Result<Written> {
         let rows =
             self.with_fitting_words(batches.reborrow(), progress).tracked("writing", progress);
-        let Self { file, format, options, compression, table, mut sidecars } = self;
-        let Shape { dim, has_words, .. } = rows.shape();
+        let Self { file, format, mut options, compression, table, mut sidecars } = self;
+        let Shape { dim, has_words, dtype, .. } = rows.shape();
+        if matches!(dtype, Dtype::I8 | Dtype::Bits) {
+            options.precision.get_or_insert(0);
+        }
         let words =
             (has_words && !sidecars.is_empty()).then(|| AtomicFile::create(&sidecars.remove(0)));
         let is_recognized = |start| {
@@ -114,6 +117,7 @@ impl Output {
             format,
             compression,
             options,
+            dtype: if format.has_dtypes() { options.dtype.unwrap_or(dtype) } else { Dtype::F32 },
             table,
             is_recognized: None,
             progress,
@@ -155,11 +159,7 @@ impl Output {
         let note = |text: &str| progress.note(&format!("{}: {text}", self.file.name()));
         if !shape.has_words && format.words() == Words::Required {
             note("the input has no words, so the rows are numbered from 0");
-            rows.map(Shape { has_words: true, ..shape }, |mut batch, first_row| {
-                batch.payload.words =
-                    Some((first_row..).take(batch.rows()).map(|row| row.to_string()).collect());
-                Ok(batch)
-            })
+            rows.numbered()
         } else if shape.has_words && format.words() == Words::InSidecar && self.sidecars.is_empty()
         {
             note(&format!("the words are not written, since {format} keeps them in a second file"));

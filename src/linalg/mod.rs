@@ -18,4 +18,4 @@ pub(crate) use eigen::Eigen;
 pub(crate) use lapack::Leading;
 pub use openblas::blas_version;
 pub(crate) use products::{Real, add_product, cross_product, kernel_name, par_product, product};
-pub(crate) use svd::{Svd, polar};
+pub(crate) use svd::{Svd, polar, random_rotation};

@@ -116,8 +116,21 @@ vectorized! {
     }
 
     pub(crate) fn all_finite(values: &[f32]) -> bool {
-        let magnitudes = values.iter().map(|value| value.abs().to_bits());
-        magnitudes.fold(0, u32::max) < f32::INFINITY.to_bits()
+        largest_magnitude(values).is_finite()
+    }
+
+    pub(crate) fn largest_magnitude(values: &[f32]) -> f32 {
+        f32::from_bits(values.iter().map(|value| value.abs().to_bits()).fold(0, u32::max))
+    }
+
+    pub(crate) fn round_to_int8(values: &mut [f32], scale: f32) {
+        // Adding zero turns −0 into 0, which matters in text.
+        values.iter_mut().for_each(|value| *value = (*value * scale).round_ties_even().clamp(-127.0, 127.0) + 0.0);
+    }
+
+    /// 1 for a positive value, and −1 for any other. A NaN stays, so that it is found.
+    pub(crate) fn signs(values: &mut [f32]) {
+        values.iter_mut().for_each(|value| *value = if *value <= 0.0 { -1.0 } else { value.signum() });
     }
 
     /// Adds `offset` to every row.

@@ -2,6 +2,9 @@
 
 use ndarray::{Array1, Array2, ArrayRef2};
 use ndarray_linalg::{JobSvd, SVDDC};
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rand_distr::StandardNormal;
 
 use super::{
     Eigen, openblas,
@@ -39,4 +42,10 @@ pub(crate) fn polar(matrix: &ArrayRef2<f64>) -> Result<Array2<f64>> {
     }
     let Svd { u, v, .. } = Svd::of(matrix)?;
     Ok(product(&u, &v.t()))
+}
+
+/// A uniformly random orthogonal matrix: the orthogonal factor of a Gaussian one.
+pub(crate) fn random_rotation(dim: usize, seed: u64) -> Result<Array2<f64>> {
+    let mut random = ChaCha8Rng::seed_from_u64(seed);
+    polar(&Array2::from_shape_simple_fn((dim, dim), || random.sample(StandardNormal)))
 }

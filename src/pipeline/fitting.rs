@@ -48,10 +48,11 @@ pub(super) struct Fitting<'a, 'p> {
     pub detail: Detail,
     /// Whether the current stage may leave the input's axes.
     pub may_rotate: bool,
+    pub seed: u64,
 }
 
 impl<'a, 'p> Fitting<'a, 'p> {
-    pub fn new(input: Batches<'a>, store: Store, progress: &'p dyn Progress) -> Self {
+    pub fn new(input: Batches<'a>, store: Store, seed: u64, progress: &'p dyn Progress) -> Self {
         let transform = Transform::identity(input.shape().dim);
         Self {
             input: Some(input),
@@ -69,6 +70,7 @@ impl<'a, 'p> Fitting<'a, 'p> {
             task: String::new(),
             detail: Detail::Mean,
             may_rotate: false,
+            seed,
         }
     }
 
@@ -90,8 +92,18 @@ impl<'a, 'p> Fitting<'a, 'p> {
         self.progress.note(text);
     }
 
-    pub fn push(&mut self, step: Step) {
+    /// Ends the job if it has been cancelled.
+    pub fn proceed(&self) -> Result<()> {
+        self.progress.proceed(0)
+    }
+
+    pub fn push(&mut self, mut step: Step) {
         self.known = None;
+        if let Some(folded) = self.pending.steps().last().and_then(|last| last.folded_with(&step)) {
+            self.pending.pop_linear();
+            self.fitted.transform.pop_linear();
+            step = folded;
+        }
         self.pending.extend([step.clone()]);
         self.fitted.transform.extend([step]);
     }
@@ -103,13 +115,27 @@ impl<'a, 'p> Fitting<'a, 'p> {
         }
         let gatherer = Gatherer::new(self.width(), detail);
         let mut totals = Totals::default();
-        self.pass(|block, index| gatherer.gather(block, index), |sums| totals.add(sums))?;
+        self.single_pass(|block, index| gatherer.gather(block, index), |sums| totals.add(sums))?;
         gatherer.finish(totals)
     }
 
     /// Spares the next stage a pass, where the moments after the last step follow from those before.
     pub fn remember(&mut self, moments: Moments) {
         self.known = Some((moments, self.detail));
+    }
+
+    /// A pass for a stage that makes only one. A last matrix stays pending, and is applied to a
+    /// copy of each block, so that the stage's own matrix can fold into it.
+    pub fn single_pass<U: Send>(
+        &mut self,
+        gather: impl Fn(&ArrayRef2<f32>, usize) -> Result<U> + Sync,
+        merge: impl FnMut(U) + Send,
+    ) -> Result<()> {
+        let Some(matrix) = self.pending.pop_linear() else { return self.pass(gather, merge) };
+        let last = Transform::identity(self.width()).with([matrix]);
+        self.pass(|block, index| gather(&last.map(block.to_owned()), index), merge)?;
+        self.pending = last;
+        Ok(())
     }
 
     /// Runs `gather` on every block and its index in parallel, and `merge` on the results in order.

@@ -15,7 +15,7 @@ pub use recipe::{DEFAULT_SEED, Recipe};
 pub use stages::specnorm::DEFAULT_BETA;
 use stages::{Needs, Stage};
 
-use crate::Result;
+use crate::{Result, Shape};
 
 /// A validated list of stages, such as `I-C+SN+L` (the default) or `PR(k=2)+L`.
 ///
@@ -77,6 +77,22 @@ impl Pipeline {
     /// The most columns that it makes of `dim`, or why it cannot take them.
     pub fn output_dim(&self, dim: usize) -> Result<usize> {
         self.terms.iter().try_fold(dim, |width, term| term.stage.width(width))
+    }
+
+    /// How many stages run, counting repeats.
+    pub(crate) fn length(&self) -> usize {
+        self.unrolled().len()
+    }
+
+    /// The most bytes that any stage holds of its own.
+    fn working_memory(&self, input: Shape) -> Result<usize> {
+        let mut width = input.dim;
+        let mut most = 0;
+        for Term { stage, .. } in &self.terms {
+            most = most.max(stage.working_memory(input.rows.unwrap_or(usize::MAX), width));
+            width = stage.width(width)?;
+        }
+        Ok(most)
     }
 
     /// This pipeline, which was parsed from `text`, with another β in each `SN` that names none

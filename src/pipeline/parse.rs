@@ -94,6 +94,12 @@ impl Parser {
         let stages = split_outside_brackets(stages, &['+', ',']);
         let terms = stages.iter().map(|stage| self.term(stage)).collect::<Result<_>>()?;
         let pipeline = Pipeline { terms, iterations };
+        if let Some(early) =
+            pipeline.terms.iter().rev().skip(1).find(|term| term.stage.must_be_last())
+        {
+            let expected = format!("{} may only end a pipeline", early.name);
+            return Err(Error::Syntax { text: quote(text.as_bytes()), expected });
+        }
         let expected = "I- repeats nothing, since its first stage runs only once".into();
         let text = quote(text.as_bytes());
         require!(

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Fitted, Needs, Pipeline, Term, fitting::Fitting};
 use crate::{
-    Batches, Embeddings, Error, Progress, Resources, Result, Shape,
+    Batches, Embeddings, Error, Progress, Resources, Result, Shape, Silent,
     error::require,
     progress::Muted,
     space::moments::Detail,
@@ -27,7 +27,7 @@ pub struct Recipe {
     pub fit_rows: Option<NonZeroUsize>,
     /// Fit on a random sample of this many rows.
     pub sample: Option<NonZeroUsize>,
-    /// The seed of that sample.
+    /// The seed of that sample, and of `R` and `ITQ`.
     pub seed: u64,
     /// Use only the first rows of the input, and drop the others.
     pub max_vocab: Option<NonZeroUsize>,
@@ -55,19 +55,18 @@ impl From<Pipeline> for Recipe {
 impl Recipe {
     /// Normalizes rows in memory, and returns them with the fit.
     pub fn normalize(&self, embeddings: &Embeddings) -> Result<(Fitted, Embeddings)> {
-        let (fitted, output) = self.run(embeddings.into(), &Resources::default())?;
-        Ok((fitted, output.collect()?))
+        self.normalize_muted(embeddings, &Silent)
     }
 
-    /// The normalized rows alone, for a part of a job that `progress` may cancel.
+    /// The same, for a part of a job that `progress` may cancel.
     pub(crate) fn normalize_muted(
         &self,
         rows: &Embeddings,
         progress: &dyn Progress,
-    ) -> Result<Embeddings> {
-        self.run(rows.into(), &Resources { progress: &Muted(progress), ..Resources::default() })?
-            .1
-            .collect()
+    ) -> Result<(Fitted, Embeddings)> {
+        let resources = Resources { progress: &Muted(progress), ..Resources::default() };
+        let (fitted, output) = self.run(rows.into(), &resources)?;
+        Ok((fitted, output.collect()?))
     }
 
     /// Fits to a stream, and returns the fit with the normalized stream.
@@ -136,7 +135,8 @@ impl Recipe {
         let needs: Vec<_> = terms.iter().map(|term| term.stage.needs()).collect();
         let mut runs = needs.split(|&needs| needs == Needs::Nothing).filter(|run| !run.is_empty());
         match (runs.next(), runs.next()) {
-            (Some([last] | [Needs::Shift, last]), None) => *last != Needs::Rows,
+            (Some([only]), None) => *only != Needs::Rows,
+            (Some([Needs::Shift, Needs::Shift | Needs::Moments(_)]), None) => true,
             (first, _) => first.is_none(),
         }
     }
@@ -149,15 +149,24 @@ impl Recipe {
     ) -> Result<(Fitted, Batches<'a>)> {
         let mut room = None;
         if self.pipeline.needs_fitting() {
-            room = Some(resources.room_for_rows(input.shape())? / self.shares());
+            let mut shape = input.shape();
+            shape.buffer_bytes += self.pipeline.working_memory(shape)?;
+            room = Some(resources.room_for_rows(shape)? / self.shares());
         }
         let store = Store::new(input.shape(), room.filter(|_| keeps_rows), resources);
-        let mut rows = Fitting::new(input, store, resources.progress);
+        let mut rows = Fitting::new(input, store, self.seed, resources.progress);
         let terms = self.pipeline.unrolled();
         let rotating = terms.iter().rposition(|term| term.beta().is_some());
         for (index, term) in terms.iter().enumerate() {
             let next = terms.get(index + 1).filter(|_| term.stage.needs() == Needs::Shift);
             rows.detail = detail_for(next.unwrap_or(term));
+            // A later stage may magnify the weak directions that this one keeps.
+            let later = &terms[index + 1 + usize::from(next.is_some())..];
+            if rows.detail == Detail::Gram
+                && later.iter().any(|term| detail_for(term) > Detail::Mean)
+            {
+                rows.detail = Detail::ExactGram;
+            }
             rows.may_rotate = !self.keep_basis && rotating == Some(index);
             rows.task = format!("stage {}/{}", index + 1, terms.len());
             term.stage.fit(&mut rows)?;
@@ -169,6 +178,6 @@ impl Recipe {
 fn detail_for(term: &Term) -> Detail {
     match term.stage.needs() {
         Needs::Moments(detail) => detail,
-        Needs::Nothing | Needs::Shift | Needs::Rows => Detail::Mean,
+        Needs::Nothing | Needs::Shift | Needs::Pass | Needs::Rows => Detail::Mean,
     }
 }

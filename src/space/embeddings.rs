@@ -1,6 +1,6 @@
 //! A matrix of vectors with its words.
 
-use std::ops::Range;
+use std::{borrow::Cow, ops::Range};
 
 use ndarray::{Array2, s};
 
@@ -69,6 +69,12 @@ impl Embeddings {
     /// The number of rows that are all zero.
     pub fn zero_rows(&self) -> usize {
         self.each_row().filter(|row| row.iter().all(|&value| value == 0.0)).count()
+    }
+
+    /// A row's word, or in a bare matrix its number.
+    pub(crate) fn id(&self, row: usize) -> Cow<'_, [u8]> {
+        self.words()
+            .map_or_else(|| row.to_string().into_bytes().into(), |words| words.word(row).into())
     }
 
     pub(crate) fn from_values(payload: Payload, values: Vec<f32>, dim: usize) -> Self {

@@ -1,10 +1,12 @@
 //! Word pairs, and the rows that they stand for.
 
+use std::collections::BTreeMap;
+
 use rand::{SeedableRng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
 
 use crate::{
-    Error, Result, Vocab,
+    Embeddings, Error, Result, Vocab,
     display::{counted, thousands},
     error::require,
 };
@@ -27,6 +29,15 @@ pub struct SimilaritySet {
     pub name: String,
     /// Two words and their score.
     pub pairs: Vec<(Vec<u8>, Vec<u8>, f64)>,
+}
+
+/// How relevant documents are to queries.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Judgements {
+    /// What messages call them.
+    pub name: String,
+    /// For each query's id, the grade of each judged document's id. A grade above 0 is relevant.
+    pub grades: BTreeMap<Vec<u8>, BTreeMap<Vec<u8>, f64>>,
 }
 
 /// A list of (source row, target row) pairs. Repeated pairs count twice.
@@ -78,6 +89,26 @@ impl Lexicon {
             first_rows.filter_map(|(row, word)| Some((row, target.find_exact(word)?))).collect();
         require!(!pairs.is_empty(), Error::Empty("words that both vocabularies spell alike"));
         Ok(Self { pairs, skipped: 0 })
+    }
+
+    /// Pairs the rows of the same items: by label where both sides have labels, and else by position.
+    pub fn paired(source: &Embeddings, target: &Embeddings) -> Result<Self> {
+        if let Some((own, other)) =
+            source.words().zip(target.words()).filter(|(own, other)| own != other)
+        {
+            return Self::identical(own, other)
+                .map_err(|_| Error::Empty("labels that both files have"));
+        }
+        require!(
+            source.rows() == target.rows(),
+            Error::mismatch(
+                "row",
+                ("the first file", source.rows()),
+                ("the second", target.rows())
+            )
+            .about("without labels on both sides, rows are paired by position")
+        );
+        Ok(Vec::from_iter((0..source.rows()).map(|row| (row, row))).into())
     }
 
     /// The source row of each pair.

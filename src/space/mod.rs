@@ -1,5 +1,6 @@
 //! What a space is made of, and what is learned from one.
 
+pub(crate) mod dtype;
 mod embeddings;
 pub(crate) mod lexicon;
 pub(crate) mod moments;
@@ -11,9 +12,10 @@ pub(crate) mod transform;
 pub(crate) mod vocab;
 pub(crate) mod weiszfeld;
 
+pub use dtype::Dtype;
 pub(crate) use embeddings::check_dim;
 pub use embeddings::{Embeddings, MAX_DIM};
-pub use lexicon::{Dictionary, Lexicon, SimilaritySet};
+pub use lexicon::{Dictionary, Judgements, Lexicon, SimilaritySet};
 pub(crate) use noise::Noise;
 pub(crate) use payload::Payload;
 pub use spectrum::Spectrum;

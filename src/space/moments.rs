@@ -25,6 +25,9 @@ pub(crate) enum Detail {
     Mean,
     /// A Gram matrix from f32 products: enough for the few strongest directions.
     RoughGram,
+    /// One from f64 products at first, and f32 once their rounding averages out: enough for a
+    /// subspace. At 768 dimensions, that nearly halves the pass.
+    Gram,
     /// A Gram matrix from f64 products: enough for all of them.
     ExactGram,
 }
@@ -79,12 +82,11 @@ impl Gatherer {
 
     fn add(&self, block: &ArrayRef2<f32>, sums: &BlockSums, index: usize) {
         // Only f64 can tell rows on a line from rows that leave it slightly.
-        let precision = if self.detail == Detail::ExactGram || starts_on_a_line(block, &sums.mean) {
-            Precision::Double
-        } else if index < FIRST_AVERAGED_BLOCK {
-            Precision::Single
-        } else {
-            Precision::Averaged { seed: index }
+        let precision = match (self.detail, index < FIRST_AVERAGED_BLOCK) {
+            _ if starts_on_a_line(block, &sums.mean) => Precision::Double,
+            (Detail::ExactGram, _) | (Detail::Gram, true) => Precision::Double,
+            (Detail::Gram, false) | (Detail::Mean | Detail::RoughGram, true) => Precision::Single,
+            (Detail::Mean | Detail::RoughGram, false) => Precision::Averaged { seed: index },
         };
         self.scatter.add(index, block, &sums.mean, sums.energy, precision);
     }

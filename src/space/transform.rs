@@ -1,9 +1,9 @@
 //! A fitted normalization or alignment: steps that act on each row alone.
 
-use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis};
+use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis, s};
 
 use crate::{
-    Error, Result,
+    Dtype, Error, Result,
     error::require,
     linalg::{
         Eigen, add_product, product, rows,
@@ -22,6 +22,12 @@ pub(crate) enum Step {
     Linear(Array2<f32>),
     /// `x / ‖x‖`
     Unit,
+    /// The first so many columns.
+    Cut(usize),
+    /// `scale · x`, rounded and clipped to ±127.
+    Round { scale: f32 },
+    /// 1 where `x > 0`, and else −1.
+    Sign,
 }
 
 impl Step {
@@ -64,7 +70,8 @@ impl Step {
                 (down.nrows() == dim && up.dim() == (down.ncols(), dim)).then_some(dim)
             }
             Self::Linear(matrix) => (matrix.nrows() == dim).then_some(matrix.ncols()),
-            Self::Unit => Some(dim),
+            Self::Cut(width) => (*width <= dim).then_some(*width),
+            Self::Unit | Self::Round { .. } | Self::Sign => Some(dim),
         }
     }
 
@@ -81,8 +88,24 @@ impl Step {
             }
             Self::Linear(matrix) => return product(&vectors, matrix),
             Self::Unit => rows::unit(flat_mut(&mut vectors), dim),
+            Self::Cut(width) => {
+                return vectors.slice(s![.., ..*width]).as_standard_layout().into_owned();
+            }
+            Self::Round { scale } => rows::round_to_int8(flat_mut(&mut vectors), *scale),
+            Self::Sign => rows::signs(flat_mut(&mut vectors)),
         }
         vectors
+    }
+
+    /// One matrix for this step and the next, if both are linear.
+    pub fn folded_with(&self, next: &Self) -> Option<Self> {
+        match (self, next) {
+            (Self::Linear(matrix), Self::Linear(other)) => {
+                Some(Self::linear(&product(&widen(matrix), &widen(other))))
+            }
+            (Self::Linear(matrix), Self::Cut(_)) => Some(Self::Linear(next.apply(matrix.clone()))),
+            _ => None,
+        }
     }
 }
 
@@ -120,6 +143,15 @@ impl Transform {
         self.output_dim
     }
 
+    /// The smallest type that holds the values that it gives.
+    pub fn dtype(&self) -> Dtype {
+        match self.steps.last() {
+            Some(Step::Round { .. }) => Dtype::I8,
+            Some(Step::Sign) => Dtype::Bits,
+            _ => Dtype::F32,
+        }
+    }
+
     /// Whether it centres, so that a zero row does not stay zero.
     pub fn moves_origin(&self) -> bool {
         self.steps.iter().any(|step| matches!(step, Step::Shift(_)))
@@ -152,6 +184,13 @@ impl Transform {
             self.output_dim = step.output_dim(self.output_dim).expect("steps are made to fit");
             self.steps.push(step);
         }
+    }
+
+    /// Takes off the last step, if it is a matrix.
+    pub(crate) fn pop_linear(&mut self) -> Option<Step> {
+        let Some(Step::Linear(matrix)) = self.steps.last() else { return None };
+        self.output_dim = matrix.nrows();
+        self.steps.pop()
     }
 
     pub(crate) fn steps(&self) -> &[Step] {

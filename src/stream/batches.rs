@@ -3,7 +3,7 @@
 use std::{num::NonZeroUsize, sync::Arc};
 
 use crate::{
-    Embeddings, Error, Progress, Result, Transform,
+    Dtype, Embeddings, Error, Progress, Result, Transform,
     error::require,
     linalg::rows::{all_finite, flat},
     parallel,
@@ -53,6 +53,8 @@ pub struct Shape {
     pub dim: usize,
     /// Whether the rows have words.
     pub has_words: bool,
+    /// The type that holds the values: after `Q8` or `BITS` a small one, and else `F32`.
+    pub dtype: Dtype,
     /// The memory that its reader and its writer hold, beyond a few batches.
     pub buffer_bytes: usize,
 }
@@ -150,6 +152,19 @@ impl<'a> Batches<'a> {
         self.map(shape, |batch, _| Ok(Embeddings { payload: Payload::default(), ..batch }))
     }
 
+    /// Gives bare rows their numbers for words.
+    pub(crate) fn numbered(self) -> Self {
+        if self.shape.has_words {
+            return self;
+        }
+        let shape = Shape { has_words: true, ..self.shape };
+        self.map(shape, |mut batch, first_row| {
+            batch.payload.words =
+                Some((first_row..).take(batch.rows()).map(|row| row.to_string()).collect());
+            Ok(batch)
+        })
+    }
+
     /// The first `limit` rows, or all of them.
     pub fn take(self, limit: Option<NonZeroUsize>) -> Self {
         let is_cut = |limit: &usize| self.shape.rows.is_none_or(|rows| rows > *limit);
@@ -238,7 +253,7 @@ impl Transform {
         if self.steps().is_empty() {
             return Ok(batches);
         }
-        let shape = Shape { dim: self.output_dim(), ..batches.shape };
+        let shape = Shape { dim: self.output_dim(), dtype: self.dtype(), ..batches.shape };
         let transform = self.clone();
         Ok(batches.map(shape, move |batch, _| {
             let vectors = transform.map(batch.vectors);

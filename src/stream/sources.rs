@@ -6,7 +6,7 @@ use ndarray::{ArrayView2, s};
 use num_traits::AsPrimitive;
 
 use super::{BATCH_ROWS, Batches, Job, Jobs, Shape};
-use crate::{Embeddings, Error, Result, error::require, space::check_dim};
+use crate::{Dtype, Embeddings, Error, Result, error::require, space::check_dim};
 
 impl<'a> From<&'a Embeddings> for Batches<'a> {
     fn from(all: &'a Embeddings) -> Self {
@@ -14,6 +14,7 @@ impl<'a> From<&'a Embeddings> for Batches<'a> {
             rows: Some(all.rows()),
             dim: all.dim(),
             has_words: all.words().is_some(),
+            dtype: Dtype::F32,
             buffer_bytes: 0,
         };
         Self::of_ranges(shape, |rows| Ok(all.slice(rows)))
@@ -28,6 +29,7 @@ impl<'a> Batches<'a> {
             rows: Some(view.nrows()),
             dim: view.ncols(),
             has_words: false,
+            dtype: Dtype::F32,
             buffer_bytes: 0,
         };
         Ok(Self::of_ranges(shape, move |rows| {

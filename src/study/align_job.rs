@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::{Diagnosis, doubts, score_among};
+use super::{BridgeChoice, Diagnosis, doubts, score_among};
 use crate::{
-    Batches, Dictionary, Embeddings, Fitted, Lexicon, Progress, Recipe, Resources, Result,
-    Transform,
+    Batches, Dictionary, Embeddings, Error, Fitted, Lexicon, Pipeline, Progress, Recipe, Resources,
+    Result, Transform,
     align::{Alignment, Effort, Method, Settings, scot},
     eval::Bli,
 };
@@ -17,6 +17,8 @@ pub struct AlignJob {
     pub method: Method,
     /// The normalization of every space.
     pub recipe: Recipe,
+    /// Leave the target as it is, and end in its own coordinates. It is for [`Method::Proc`].
+    pub keep_target: bool,
     /// The method's settings.
     #[serde(skip)]
     pub settings: Settings,
@@ -29,6 +31,8 @@ pub enum Training {
     None,
     /// The words that both vocabularies spell alike.
     Identical,
+    /// Both spaces embed the same items.
+    Paired,
     /// A dictionary.
     Dictionary(Dictionary),
 }
@@ -62,6 +66,7 @@ impl Pairs {
             Training::Identical => {
                 Some(Lexicon::identical(source.require_words()?, target.require_words()?)?)
             }
+            Training::Paired => Some(Lexicon::paired(source, target)?),
             Training::Dictionary(dictionary) => Some(look_up(dictionary)?),
         };
         let pairs = Self { train, test: test.map(look_up).transpose()? };
@@ -74,6 +79,22 @@ impl Pairs {
             doubts::note(&file.name, doubts::overlap(train, test), progress);
         }
         Ok(pairs)
+    }
+
+    /// Scores any test pairs among the first `targets` rows.
+    fn score(
+        &self,
+        alignment: &Alignment,
+        source: &Embeddings,
+        target: &Embeddings,
+        targets: usize,
+        progress: &dyn Progress,
+    ) -> Result<Option<Bli>> {
+        let among = 0..targets.min(target.rows());
+        self.test
+            .as_ref()
+            .map(|test| score_among(alignment, source, target, test, among, progress))
+            .transpose()
     }
 }
 
@@ -117,6 +138,10 @@ pub struct Aligned {
     /// What can be said without test pairs.
     #[serde(flatten)]
     pub diagnosis: Diagnosis,
+    /// Whether the target's rows changed, so that an index of them must be built again.
+    pub target_moved: bool,
+    /// The bridge into a target that was kept.
+    pub bridge: Option<BridgeChoice>,
     /// For the source and for the target.
     #[serde(skip)]
     pub mappings: [Mapping; 2],
@@ -126,6 +151,22 @@ pub struct Aligned {
 }
 
 impl AlignJob {
+    /// The pipeline that suits a job whose user names none.
+    pub fn default_pipeline(method: Method, keep_target: bool) -> &'static str {
+        match method {
+            // It links rows by the correlation of their coordinates, which normalizing scrambles.
+            Method::Scot => "None",
+            _ if keep_target => "C+L",
+            _ => "I-C+SN+L",
+        }
+    }
+
+    /// The job as it treats the target.
+    pub fn for_target(&self) -> Self {
+        let recipe = if self.keep_target { Pipeline::none().into() } else { self.recipe.clone() };
+        Self { recipe, ..*self }
+    }
+
     /// Normalizes one space.
     pub fn side(&self, name: &str, mut input: Batches, progress: &dyn Progress) -> Result<Side> {
         if self.method == Method::Scot {
@@ -151,13 +192,23 @@ impl AlignJob {
     ) -> Result<(Alignment, Option<Bli>)> {
         let alignment =
             self.method.align(source, target, pairs.train.as_ref(), &self.settings, progress)?;
-        let among = 0..targets.min(target.rows());
-        let scores = pairs
-            .test
-            .as_ref()
-            .map(|test| score_among(&alignment, source, target, test, among, progress));
-        let scores = scores.transpose()?;
+        let scores = pairs.score(&alignment, source, target, targets, progress)?;
         Ok((alignment, scores))
+    }
+
+    fn choose_bridge(
+        &self,
+        source: &Embeddings,
+        target: &Embeddings,
+        pairs: &Pairs,
+        progress: &dyn Progress,
+    ) -> Result<(Alignment, BridgeChoice)> {
+        let train = pairs.train.as_ref().filter(|_| self.method == Method::Proc);
+        let train = train
+            .ok_or(Error::Needs { subject: "keeping the target", missing: "proc, and pairs" })?;
+        self.method.examine(train, [source.dim(), target.dim()], progress)?;
+        let choice = BridgeChoice::new(source, target, train, self.settings.seed, progress)?;
+        Ok((choice.kind.fit(source, target, train)?, choice))
     }
 
     /// Aligns, scores and judges one source.
@@ -169,18 +220,46 @@ impl AlignJob {
         progress: &dyn Progress,
     ) -> Result<Aligned> {
         let (x, y) = (&source.rows, &target.rows);
+        let mut bridge = None;
         let (scores, diagnosis, mappings, effort) = if self.method == Method::Scot {
             let coupled = scot::align(x, y, &self.settings, progress)?;
             let diagnosis = Diagnosis::from(&coupled);
             (None, diagnosis, [coupled.source, coupled.target].map(Mapping::Rows), coupled.effort)
         } else {
-            let (alignment, scores) = self.fit_and_score(x, y, pairs, usize::MAX, progress)?;
-            let diagnosis = Diagnosis::new(self.method, &alignment, x, y, pairs.train.as_ref())?;
+            let alignment = if self.keep_target {
+                let (alignment, choice) = self.choose_bridge(x, y, pairs, progress)?;
+                bridge = Some(choice);
+                alignment
+            } else {
+                self.method.align(x, y, pairs.train.as_ref(), &self.settings, progress)?
+            };
+            let scores = pairs.score(&alignment, x, y, usize::MAX, progress)?;
+            let kind = bridge.as_ref().map(|choice| choice.kind);
+            let diagnosis = Diagnosis::with_bridge(
+                self.method,
+                &alignment,
+                (x, y),
+                pairs.train.as_ref(),
+                kind,
+            )?;
             let Alignment { source, target, effort } = alignment;
             (scores, diagnosis, [source, target].map(Mapping::Transform), effort)
         };
+        let is_mapped = !matches!(&mappings[1], Mapping::Transform(map) if map.steps().is_empty());
+        let target_moved = is_mapped || !target.fitted.transform.steps().is_empty();
         let (source, target) = (source.name.clone(), target.name.clone());
         let rate = self.settings.rate.or(self.method.default_rate());
-        Ok(Aligned { source, target, job: self.clone(), rate, scores, diagnosis, mappings, effort })
+        Ok(Aligned {
+            source,
+            target,
+            job: self.clone(),
+            rate,
+            scores,
+            diagnosis,
+            target_moved,
+            bridge,
+            mappings,
+            effort,
+        })
     }
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{HeldOut, QUICK_TARGETS, Verdict, dictionary_check::DictionaryCheck};
 use crate::{
     Embeddings, Lexicon, Result, Silent,
-    align::{Alignment, Method, scot::Coupled},
+    align::{Alignment, Bridge, Method, scot::Coupled},
     display::escape,
     eval::Metric,
 };
@@ -56,15 +56,25 @@ impl Diagnosis {
         target: &Embeddings,
         lexicon: Option<&Lexicon>,
     ) -> Result<Self> {
-        let spaces = (source, target);
-        let check = lexicon.map(|lexicon| DictionaryCheck::new(method, alignment, spaces, lexicon));
+        Self::with_bridge(method, alignment, (source, target), lexicon, None)
+    }
+
+    pub(super) fn with_bridge(
+        method: Method,
+        alignment: &Alignment,
+        spaces: (&Embeddings, &Embeddings),
+        lexicon: Option<&Lexicon>,
+        bridge: Option<Bridge>,
+    ) -> Result<Self> {
+        let check =
+            lexicon.map(|lexicon| DictionaryCheck::new(method, alignment, spaces, lexicon, bridge));
         let check = check.transpose()?;
         Ok(Self {
             pairs_used: lexicon.map_or(0, |lexicon| lexicon.pairs.len()),
             pairs_skipped: lexicon.map_or(0, |lexicon| lexicon.skipped),
             verdict: Verdict::new(method, alignment, spaces, check.as_ref())?,
             held_out: check.and_then(|check| check.held_out),
-            samples: samples(alignment, source, target)?,
+            samples: samples(alignment, spaces.0, spaces.1)?,
         })
     }
 

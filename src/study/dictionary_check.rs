@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::{FOLDS, first_targets, score_among, thinned};
 use crate::{
     DEFAULT_SEED, Embeddings, Lexicon, Result, Silent,
-    align::{Alignment, Method, Settings},
+    align::{Alignment, Bridge, Method, Settings},
     display::counted,
     eval::Bli,
     space::lexicon::distinct,
@@ -64,6 +64,7 @@ impl DictionaryCheck {
         alignment: &Alignment,
         spaces: (&Embeddings, &Embeddings),
         lexicon: &Lexicon,
+        bridge: Option<Bridge>,
     ) -> Result<Self> {
         let words = distinct(&lexicon.sources()).0.len();
         let dim = spaces.0.dim().min(spaces.1.dim());
@@ -84,7 +85,7 @@ impl DictionaryCheck {
 
         let targets: Vec<_> =
             lexicon.targets().into_iter().chain(first_targets(spaces.1)).collect();
-        let scorer = Scorer { spaces, targets: distinct(&targets).0 };
+        let scorer = Scorer { spaces, bridge, targets: distinct(&targets).0 };
         let held_out = (words >= FEWEST_WORDS).then(|| scorer.held_out(lexicon)).transpose()?;
         let own = scorer.score(alignment, lexicon)?.map;
         let proc = match method {
@@ -126,12 +127,18 @@ fn chance_map(targets: usize) -> f64 {
 
 struct Scorer<'a> {
     spaces: (&'a Embeddings, &'a Embeddings),
+    /// The form that `proc` takes where the target is kept.
+    bridge: Option<Bridge>,
     targets: Vec<usize>,
 }
 
 impl Scorer<'_> {
     fn proc(&self, pairs: &Lexicon) -> Result<Alignment> {
-        Method::Proc.align(self.spaces.0, self.spaces.1, Some(pairs), &Settings::default(), &Silent)
+        let (source, target) = self.spaces;
+        match self.bridge {
+            Some(bridge) => bridge.fit(source, target, pairs),
+            None => Method::Proc.align(source, target, Some(pairs), &Settings::default(), &Silent),
+        }
     }
 
     fn score(&self, alignment: &Alignment, pairs: &Lexicon) -> Result<Bli> {

@@ -1,8 +1,11 @@
 //! Whole jobs, which combine normalizing, aligning and scoring.
 
 mod align_job;
+mod bridge;
+mod candidates;
 mod causes;
 pub mod check;
+mod choose;
 mod diagnosis;
 mod dictionary_check;
 mod doubts;
@@ -16,6 +19,9 @@ mod tune;
 mod verdict;
 
 pub use align_job::{AlignJob, Aligned, Mapping, Pairs, Side, Training};
+pub use bridge::BridgeChoice;
+pub use candidates::candidates;
+pub use choose::{Candidate, Choice, Evidence};
 pub use diagnosis::{Diagnosis, Translation};
 pub use dictionary_check::{HeldOut, TrainingFit};
 pub use structure::Structure;

@@ -6,7 +6,7 @@ use super::{AlignJob, Pairs, doubts};
 use crate::{
     Embeddings, Error, Progress, Recipe, Result,
     align::{Method, Settings},
-    eval::Bli,
+    eval::{Bli, Gain},
     progress::Muted,
 };
 
@@ -45,9 +45,8 @@ pub struct SweepResult {
     #[serde(flatten)]
     pub scores: Bli,
     /// The MAP above that of the first pipeline, with the same source and method.
-    pub gain: Option<f64>,
-    /// The standard error of that difference, paired by test line.
-    pub gain_standard_error: Option<f64>,
+    #[serde(flatten)]
+    pub gain: Gain,
 }
 
 /// The paper's one-tailed binomial test. Pairs that share a language make it optimistic.
@@ -99,14 +98,18 @@ impl Sweep {
         let (mut results, mut sign_tests) = (Vec::<SweepResult>::new(), Vec::new());
         for recipe in recipes {
             let (pipeline, y) =
-                (recipe.pipeline.to_string(), recipe.normalize_muted(target, progress)?);
+                (recipe.pipeline.to_string(), recipe.normalize_muted(target, progress)?.1);
             let start = results.len();
             for pair in pairs {
-                let x = recipe.normalize_muted(&pair.source, progress)?;
+                let x = recipe.normalize_muted(&pair.source, progress)?.1;
                 for method in methods {
                     progress.status(&format!("{} with {pipeline} and {method}", pair.name));
-                    let job =
-                        AlignJob { method: *method, recipe: recipe.clone(), settings: *settings };
+                    let job = AlignJob {
+                        method: *method,
+                        recipe: recipe.clone(),
+                        keep_target: false,
+                        settings: *settings,
+                    };
                     let (_, scores) =
                         job.fit_and_score(&x, &y, &pair.pairs, usize::MAX, &Muted(progress))?;
                     let scores = scores.ok_or(Error::Empty("pairs to score"))?;
@@ -117,8 +120,7 @@ impl Sweep {
                         pipeline: pipeline.clone(),
                         method: method.name(),
                         scores,
-                        gain: gain.map(|(gain, _)| gain),
-                        gain_standard_error: gain.and_then(|(_, error)| error),
+                        gain: gain.unwrap_or_default(),
                     });
                     progress.advance(1);
                 }
@@ -127,7 +129,7 @@ impl Sweep {
                 methods.iter().enumerate().filter(|_| start > 0 && pairs.len() > 1)
             {
                 let of_method = results[start + index..].iter().step_by(methods.len());
-                let wins = of_method.filter(|result| result.gain > Some(0.0)).count();
+                let wins = of_method.filter(|result| result.gain.gain > Some(0.0)).count();
                 let (pipeline, p) = (pipeline.clone(), binomial_tail(wins, pairs.len()));
                 sign_tests.push(SignTest {
                     pipeline,

@@ -52,8 +52,8 @@ impl AlignJob {
             .collect();
         let score = |job: &Self, folds: &[Pairs]| {
             let (x, y) = (
-                job.recipe.normalize_muted(source, progress)?,
-                job.recipe.normalize_muted(target, progress)?,
+                job.recipe.normalize_muted(source, progress)?.1,
+                job.recipe.normalize_muted(target, progress)?.1,
             );
             let mut sum = 0.0;
             for fold in folds {

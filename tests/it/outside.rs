@@ -2,8 +2,8 @@
 //! `make test` asks for those whose variables are set, and knows by `real_vectors` in a name that
 //! a test needs both.
 //!
-//! `SPECNORM_TEST_DATA` names a folder with `formats/`, `single-cell/`, `spectra/`, `dictionaries/`
-//! and `word-similarity/`. `SPECNORM_VECTORS` names one that `scripts/real-vectors` has filled.
+//! `SPECNORM_TEST_DATA` names a folder with `formats/`, `single-cell/`, `spectra/`, `dictionaries/`,
+//! `sentences/`, `text/` and `word-similarity/`. `SPECNORM_VECTORS` names one that `scripts/real-vectors` has filled.
 
 use std::path::Path;
 
@@ -106,4 +106,18 @@ fn real_vectors_align_as_the_published_programs_do() {
         .shell("specnorm eval similarity real/en.vec outside/word-similarity/* --json")
         .json();
     assert!((number(&similarity["mean"]) - 0.5090).abs() < 0.002, "{similarity}");
+}
+
+#[test]
+#[ignore = "needs SPECNORM_TEST_DATA"]
+fn scifact_scores_match_float64_numpy() {
+    let scratch = scratch_with(&[DATA]);
+    let files = "outside/sentences/scifact.e5.docs.npy outside/sentences/scifact.e5.queries.npy \
+                 --qrels outside/sentences/scifact.qrels.tsv";
+    for (pipeline, expected) in
+        [("L", 0.6789), ("SVD(k=128)+L", 0.6220), ("L+Q8", 0.6791), ("C+L+BITS", 0.5482)]
+    {
+        let scores = scratch.ok(&format!("eval retrieval {files} -p {pipeline} --json")).json();
+        assert!((number(&scores["ndcg_at_10"]) - expected).abs() < 0.002, "{pipeline}: {scores}");
+    }
 }

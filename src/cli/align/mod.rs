@@ -36,7 +36,8 @@ Methods:
 Examples:
   specnorm align en.vec de.vec -d train.tsv -o aligned/ --test test.tsv
   specnorm align fr.vec de.vec en.vec -d fr-en.tsv -d de-en.tsv -o aligned/
-  specnorm align en.vec de.vec -m self-learning -o aligned/";
+  specnorm align en.vec de.vec -m self-learning -o aligned/
+  specnorm align new.npy old.npy --paired --keep-target -o bridge/";
 
 /// Normalize two or more spaces and align them; exit 1 if the alignment failed
 ///
@@ -57,6 +58,14 @@ pub struct Args {
     #[arg(long, conflicts_with = "dictionaries")]
     identical: bool,
 
+    /// Both files embed the same items: pair rows by label if both have labels, else by position
+    #[arg(long, conflicts_with_all = ["dictionaries", "identical"])]
+    paired: bool,
+
+    /// Leave the target's rows as they are, so that an index of them stays valid
+    #[arg(long, conflicts_with = "tune")]
+    keep_target: bool,
+
     /// The method
     #[arg(short, long, default_value = "proc", ignore_case = true, hide_possible_values = true,
         value_parser = method_names(true))]
@@ -71,7 +80,7 @@ pub struct Args {
     tests: Vec<PathBuf>,
 
     /// Normalize each side with this first (see `specnorm normalize --help`) [default: I-C+SN+L,
-    /// or None for scot]
+    /// or C+L for the source with --keep-target, or None for scot]
     #[arg(short, long)]
     pipeline: Option<String>,
 
@@ -142,14 +151,18 @@ impl Args {
         let dictionaries =
             read_dictionaries(&self.dictionaries, sources, "-d", &self.read, console)?;
         let mut trainings: Vec<_> = dictionaries.into_iter().map(Training::Dictionary).collect();
-        trainings
-            .resize(sources, if self.identical { Training::Identical } else { Training::None });
+        let otherwise = match (self.paired, self.identical) {
+            (true, _) => Training::Paired,
+            (_, true) => Training::Identical,
+            _ => Training::None,
+        };
+        trainings.resize(sources, otherwise);
         let tests = read_dictionaries(&self.tests, sources, "--test", &self.read, console)?;
         let mut guard =
             self.read.guard(self.files.iter().chain(&self.dictionaries).chain(&self.tests))?;
         let copies = if tests.is_empty() && !job.method.iterates() { 1.3 } else { 2.0 };
         let (inputs, zero_rows) = self.read.open_all(&self.files, copies, console)?;
-        if self.has_training_pairs() || !tests.is_empty() {
+        if (self.has_training_pairs() && !self.paired) || !tests.is_empty() {
             ensure_words(&self.files, &inputs)?;
         }
         let folder =
@@ -165,7 +178,9 @@ impl Args {
 
         let sides = self.sides(inputs, &mut job, &trainings[0], console)?;
         if job.recipe.pipeline.moves_origin() || job.method.preprocessing().moves_origin() {
-            zero_rows.iter().for_each(|count| count.note_moved(console));
+            zero_rows[..sides.len() - usize::from(self.keep_target)]
+                .iter()
+                .for_each(|count| count.note_moved(console));
         }
         let target = &sides[sources];
         let mut all_pairs = Vec::new();
@@ -188,7 +203,8 @@ impl Args {
         let mut written = Written::default();
         let mappings =
             results.iter().map(|result| &result.mappings[0]).chain([&results[0].mappings[1]]);
-        for ((destination, side), mapping) in destinations.drain(..).zip(&sides).zip(mappings) {
+        let destinations = destinations.drain(..).zip(self.for_each_file(&job));
+        for (((destination, job), side), mapping) in destinations.zip(&sides).zip(mappings) {
             written.add(destination.write(side, mapping, &job, console)?);
         }
         written.commit()?;
@@ -200,17 +216,29 @@ impl Args {
         let worked = results.iter().all(|result| result.diagnosis.worked());
         console.print_verdict(&report::render(&results, self.json, console)?, worked)?;
         console.close(&format!("aligned with {}", job.method));
+        if results[0].target_moved && self.output.is_some() {
+            let warning = format!(
+                "{} moved too, so it must be indexed again; --keep-target leaves it as it is",
+                target.name
+            );
+            // Paired rows are mostly meant for an index that exists.
+            if self.paired { console.note(&warning) } else { console.tell(&format!("  {warning}")) }
+        }
         Ok(Status::of(worked))
     }
 
     fn pipeline(&self) -> &str {
-        // scot links rows by the correlation of their coordinates, which normalizing scrambles.
-        let default = if self.method == Method::Scot { "None" } else { "I-C+SN+L" };
-        self.pipeline.as_deref().unwrap_or(default)
+        self.pipeline
+            .as_deref()
+            .unwrap_or(AlignJob::default_pipeline(self.method, self.keep_target))
+    }
+
+    fn for_each_file(&self, job: &AlignJob) -> impl Iterator<Item = AlignJob> {
+        std::iter::repeat_n(job.clone(), self.files.len() - 1).chain([job.for_target()])
     }
 
     fn has_training_pairs(&self) -> bool {
-        self.identical || !self.dictionaries.is_empty()
+        self.paired || self.identical || !self.dictionaries.is_empty()
     }
 
     /// Refuses options that the method would not heed.
@@ -230,7 +258,7 @@ impl Args {
         }
         ensure!(
             has_pairs || !method.needs_dictionary(),
-            "{method} needs training pairs\n  pass -d FILE or --identical, or use -m self-learning, which needs none"
+            "{method} needs training pairs\n  pass -d FILE, --identical or --paired, or use -m self-learning, which needs none"
         );
         ensure!(
             !has_pairs || method.takes_dictionary(),
@@ -244,10 +272,11 @@ impl Args {
             !self.tune || (has_pairs && is_one_source),
             "--tune needs one source and its training pairs"
         );
+        ensure!(!self.keep_target || method == Method::Proc, "--keep-target is for -m proc");
         let recipe = self.recipe.recipe(self.pipeline(), self.read.max_vocab)?;
         let settings =
             Settings { neighbors, epsilon, ..self.steps.settings(&[method], recipe.seed)? };
-        Ok(AlignJob { method, recipe, settings })
+        Ok(AlignJob { method, recipe, keep_target: self.keep_target, settings })
     }
 
     fn destinations(
@@ -279,9 +308,11 @@ impl Args {
     ) -> Result<Vec<Side>> {
         let names = self.files.iter().map(|path| display::path(path));
         if !self.tune {
+            let jobs = self.for_each_file(job);
             return names
                 .zip(inputs)
-                .map(|(name, input)| Ok(job.side(&name, input.batches, console)?))
+                .zip(jobs)
+                .map(|((name, input), job)| Ok(job.side(&name, input.batches, console)?))
                 .collect();
         }
         let raw = collect(inputs, console)?;

@@ -45,6 +45,12 @@ fn describe(result: &Aligned, console: &Console) -> String {
             score.map, score.p_at_1
         )
     }));
+    lines.extend(result.bridge.iter().map(|bridge| {
+        let kept = bridge.neighbors.kept;
+        format!(
+            "bridge    held-out rows keep {kept:.3} of their neighbours in the untouched target"
+        )
+    }));
     let samples: Vec<_> =
         diagnosis.samples.iter().map(|one| format!("{} → {}", one.source, one.target)).collect();
     lines.extend((!samples.is_empty()).then(|| format!("samples   {}", samples.join(", "))));

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use parquet::basic::ConvertedType;
+
 use super::{
     file::{ParquetFile, damaged, guarded},
     leaf::{self, Piece},
@@ -29,7 +31,9 @@ pub(in crate::format) fn open(source: Source, wishes: Wishes) -> Result<Opened> 
     let dim =
         if choice.is_list { list_length(&file, choice.vector[0])? } else { choice.vector.len() };
     let layout = Layout::Parquet { file: Arc::clone(&file), vector: choice.vector.clone() };
+    let element = file.schema().column(file.leaves(choice.vector[0]).start).converted_type();
     Ok(Opened {
+        holds_bytes: choice.is_list && element == ConvertedType::UINT_8,
         table: Some(Table::new(&columns, &choice, layout)),
         ..Opened::new(
             Format::Parquet,

@@ -13,9 +13,9 @@ use parquet::{
 };
 
 use super::file::ParquetFile;
-use crate::format::{
-    columns::{Column, Kind},
-    dtype::Dtype,
+use crate::{
+    Dtype,
+    format::columns::{Column, Kind},
 };
 
 const ARROW_SCHEMA: &str = "ARROW:schema";
@@ -71,6 +71,8 @@ pub(super) fn list_field(name: &str, dtype: Dtype) -> Result<TypePtr> {
         Dtype::F16 => element(Physical::FIXED_LEN_BYTE_ARRAY)
             .with_length(2)
             .with_logical_type(Some(LogicalType::Float16)),
+        Dtype::I8 => element(Physical::INT32).with_converted_type(ConvertedType::INT_8),
+        Dtype::Bits => element(Physical::INT32).with_converted_type(ConvertedType::UINT_8),
     };
     let list = Type::group_type_builder("list").with_repetition(Repetition::REPEATED);
     let list = list.with_fields(vec![Arc::new(element.build()?)]).build()?;
@@ -123,6 +125,8 @@ impl NewVector<'_> {
         let element = match self.dtype {
             Dtype::F32 => DataType::Float32,
             Dtype::F16 => DataType::Float16,
+            Dtype::I8 => DataType::Int8,
+            Dtype::Bits => DataType::UInt8,
         };
         let element = Arc::new(Field::new("element", element, true));
         let list = match schema.field(self.replaced[0]).data_type() {

@@ -12,7 +12,7 @@ use std::{
 use bytes::Bytes;
 use parquet::{
     basic::Compression,
-    data_type::{ByteArray, ByteArrayType, FixedLenByteArrayType, FloatType},
+    data_type::{ByteArray, ByteArrayType, FixedLenByteArrayType, FloatType, Int32Type},
     errors::Result as ParquetResult,
     file::{
         properties::{EnabledStatistics, WriterProperties},
@@ -27,10 +27,9 @@ use super::{
     schema::{self, DEFINED, NewVector},
 };
 use crate::{
-    Batches, Embeddings, Error, Result, Vocab,
+    Batches, Dtype, Embeddings, Error, Result, Vocab,
     display::quote,
     format::{
-        dtype::Dtype,
         sink::Sink,
         table::{Layout, carried},
     },
@@ -57,7 +56,7 @@ struct Plan {
 }
 
 pub(in crate::format) fn write(rows: Batches, sink: &mut Sink) -> Result<usize> {
-    let (shape, dtype) = (rows.shape(), sink.options.dtype);
+    let (shape, dtype) = (rows.shape(), sink.dtype);
     let (name, table) = (sink.file.name().to_owned(), sink.table.clone());
     let input = match table.as_deref().map(|table| &table.layout) {
         Some(Layout::Parquet { file, vector }) => Some((file, vector)),
@@ -69,7 +68,8 @@ pub(in crate::format) fn write(rows: Batches, sink: &mut Sink) -> Result<usize> 
     let plan = match input {
         Some((file, replaced)) => {
             let name = vector_name(file, replaced);
-            let vector = NewVector { replaced, name: &name, length: shape.dim, dtype };
+            let vector =
+                NewVector { replaced, name: &name, length: dtype.elements(shape.dim), dtype };
             properties = properties.set_key_value_metadata(Some(vector.notes(file)));
             guarded(blamed, || Plan::like(file, &vector))?
         }
@@ -234,14 +234,23 @@ fn write_vectors(
     column: &mut SerializedColumnWriter,
 ) -> ParquetResult<()> {
     for batch in batches {
-        let values = flat(&batch.vectors);
-        let definitions = vec![DEFINED; values.len()];
-        let mut repetitions = vec![1; values.len()];
-        repetitions.iter_mut().step_by(batch.dim()).for_each(|level| *level = 0);
+        let length = dtype.elements(batch.dim());
+        let definitions = vec![DEFINED; batch.rows() * length];
+        let mut repetitions = vec![1; definitions.len()];
+        repetitions.iter_mut().step_by(length).for_each(|level| *level = 0);
         let (definitions, repetitions) = (Some(&definitions[..]), Some(&repetitions[..]));
         match dtype {
-            Dtype::F32 => {
-                column.typed::<FloatType>().write_batch(values, definitions, repetitions)?
+            Dtype::F32 => column.typed::<FloatType>().write_batch(
+                flat(&batch.vectors),
+                definitions,
+                repetitions,
+            )?,
+            Dtype::I8 | Dtype::Bits => {
+                let widen = |byte: u8| {
+                    if dtype == Dtype::I8 { byte.cast_signed().into() } else { byte.into() }
+                };
+                let values: Vec<i32> = dtype.encode(batch).into_iter().map(widen).collect();
+                column.typed::<Int32Type>().write_batch(&values, definitions, repetitions)?
             }
             Dtype::F16 => {
                 let bytes = Bytes::from(dtype.encode(batch));

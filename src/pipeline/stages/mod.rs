@@ -22,6 +22,12 @@ stages! {
     ssvz,
     svd,
     pca,
+    cut,
+    whiten,
+    rotate,
+    itq,
+    int8,
+    bits,
 }
 
 /// A stage as the language knows it.
@@ -50,6 +56,16 @@ pub(super) trait Stage: Debug + Send + Sync {
         true
     }
 
+    /// Whether no stage may follow it.
+    fn must_be_last(&self) -> bool {
+        false
+    }
+
+    /// The bytes that it holds of its own, beyond a few d × d matrices.
+    fn working_memory(&self, _rows: usize, _width: usize) -> usize {
+        0
+    }
+
     /// The most columns that it makes of `width`, or why it cannot take them.
     fn width(&self, width: usize) -> Result<usize> {
         Ok(width)
@@ -63,6 +79,8 @@ pub(super) enum Needs {
     /// The mean, by a stage that only shifts. Its pass also serves the stage after it.
     Shift,
     Moments(Detail),
+    /// One pass of its own.
+    Pass,
     /// The mean, and passes of its own.
     Rows,
 }

@@ -2,7 +2,7 @@
 
 use ndarray::s;
 
-use super::{Definition, Fitting, Needs, Parameters, Stage};
+use super::{Definition, Fitting, Needs, Parameters, Stage, cut::narrowed};
 use crate::{
     Error, MAX_DIM, Result,
     error::require,
@@ -36,7 +36,10 @@ impl Svd {
 
 impl Stage for Svd {
     fn needs(&self) -> Needs {
-        Needs::Moments(Detail::ExactGram)
+        Needs::Moments(match self {
+            Self::Columns(_) => Detail::Gram,
+            Self::Share(_) => Detail::ExactGram,
+        })
     }
 
     fn fit(&self, rows: &mut Fitting) -> Result<()> {
@@ -69,10 +72,6 @@ impl Stage for Svd {
 
     fn width(&self, width: usize) -> Result<usize> {
         let Self::Columns(k) = *self else { return Ok(width) };
-        require!(
-            k <= width,
-            Error::out_of_range("k", format!("at most the {width} dimensions"), k)
-        );
-        Ok(k)
+        narrowed(width, k)
     }
 }

@@ -1,55 +1,28 @@
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
-use serde_json::json;
+use anyhow::Result;
 
-use super::{
-    Console,
-    args::ReadArgs,
-    spaces::{AlignedArgs, load, read_dictionary},
-    table::{Cell, ReportArgs, Table},
-};
 use crate::{
     Lexicon, Progress,
-    display::{counted, escape, quote},
-    eval,
-    eval::{Bli, Similarity, Translator},
-    format::read_similarity_set,
+    cli::{
+        Console,
+        args::ReadArgs,
+        spaces::{AlignedArgs, read_dictionary},
+        table::{Cell, ReportArgs, Table},
+    },
+    display::{counted, escape},
+    eval::{Bli, Translator},
     study::{Pairs, Training},
 };
 
 /// A MAP this high is proof enough that two spaces were aligned.
 const ALIGNED_MAP: f64 = 0.1;
 
-/// Score an alignment or embeddings
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    score: Score,
-}
-
-#[derive(clap::Subcommand)]
-enum Score {
-    Bli(BliArgs),
-    Similarity(SimilarityArgs),
-    Foscttm(FoscttmArgs),
-}
-
-impl Args {
-    pub fn run(self, console: &Console) -> Result<()> {
-        match self.score {
-            Score::Bli(args) => args.run(console),
-            Score::Similarity(args) => args.run(console),
-            Score::Foscttm(args) => args.run(console),
-        }
-    }
-}
-
 /// Bilingual lexicon induction: MAP and P@k of a test dictionary, among all targets
 ///
 /// --csls compares every source with every target once, so it takes far longer than cosine.
 #[derive(clap::Args)]
-struct BliArgs {
+pub struct Args {
     #[command(flatten)]
     spaces: AlignedArgs,
 
@@ -67,8 +40,8 @@ struct BliArgs {
     read: ReadArgs,
 }
 
-impl BliArgs {
-    fn run(self, console: &Console) -> Result<()> {
+impl Args {
+    pub fn run(self, console: &Console) -> Result<()> {
         let dictionary = read_dictionary(&self.dictionary, &self.read, console)?;
         let mut guard =
             self.read.guard([&self.spaces.source, &self.spaces.target, &self.dictionary])?;
@@ -165,80 +138,4 @@ fn errors(
         ]
     });
     Ok(rows.collect())
-}
-
-/// Word similarity: Spearman's ρ between cosines and human scores
-#[derive(clap::Args)]
-struct SimilarityArgs {
-    /// The embeddings
-    file: PathBuf,
-
-    /// Files of two words and a score a line
-    #[arg(required = true, value_name = "SET")]
-    sets: Vec<PathBuf>,
-
-    #[command(flatten)]
-    report: ReportArgs,
-    #[command(flatten)]
-    read: ReadArgs,
-}
-
-impl SimilarityArgs {
-    fn run(self, console: &Console) -> Result<()> {
-        let sets: Vec<_> = self.sets.iter().map(read_similarity_set).collect::<Result<_, _>>()?;
-        let embeddings = load(&[self.file], true, &self.read, console)?.remove(0);
-        let example = sets.iter().flat_map(|set| &set.pairs).next().map(|pair| quote(&pair.0));
-        let sets: Vec<_> =
-            sets.iter().map(|set| Similarity::new(&embeddings, set)).collect::<Result<_, _>>()?;
-        ensure!(
-            sets.iter().any(|set| set.evaluated > 0),
-            "no pair has both of its words among the embeddings\n  they have words like {}, and the pairs {}",
-            quote(embeddings.require_words()?.word(0)),
-            example.map_or("have none".into(), |word| format!("like {word}"))
-        );
-        for set in sets.iter().filter(|set| set.spearman.is_none()) {
-            console.note(&format!(
-                "{}: too few known pairs to score, so it is not in the mean",
-                set.name
-            ));
-        }
-        let mean = Similarity::mean(&sets);
-        let row = |name: &str, spearman: Option<f64>, counts: Option<&Similarity>| {
-            vec![
-                ("set", name.into()),
-                ("spearman", Cell::score(spearman)),
-                ("evaluated", counts.map(|set| set.evaluated).into()),
-                ("skipped", counts.map(|set| set.skipped).into()),
-            ]
-        };
-        let rows = sets
-            .iter()
-            .map(|set| row(&set.name, set.spearman, Some(set)))
-            .chain([row("mean", mean, None)]);
-        self.report.print(&json!({ "sets": sets, "mean": mean }), &[rows.collect()], console)
-    }
-}
-
-/// The fraction of rows closer than the true match: 0 is perfect, 0.5 is chance
-#[derive(clap::Args)]
-struct FoscttmArgs {
-    /// A matrix
-    a: PathBuf,
-
-    /// Another in the same space, whose rows match those of A by label if both have the same, or else by position
-    b: PathBuf,
-
-    #[command(flatten)]
-    report: ReportArgs,
-    #[command(flatten)]
-    read: ReadArgs,
-}
-
-impl FoscttmArgs {
-    fn run(self, console: &Console) -> Result<()> {
-        let spaces = load(&[self.a, self.b], false, &self.read, console)?;
-        let score = eval::foscttm(&spaces[0], &spaces[1])?;
-        let table = Table::from_iter([vec![("foscttm", Cell::Score(score))]]);
-        self.report.print(&json!({ "foscttm": score }), &[table], console)
-    }
 }
