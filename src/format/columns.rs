@@ -131,8 +131,8 @@ impl Columns<'_> {
     /// Columns without names go by their number, from 1.
     fn find(&self, name: &str) -> Result<usize> {
         let found = self.matching(|index, column| match &column.name {
-            Some(own) => own == name,
-            None => name.parse() == Ok(index + 1),
+            Some(own) if !own.is_empty() => own == name,
+            _ => name.parse() == Ok(index + 1),
         });
         match found[..] {
             [only] => Ok(only),
@@ -150,13 +150,10 @@ impl Columns<'_> {
             (Err(_), Some((first, last))) => (self.find(first)?..=self.find(last)?).collect(),
             (found, _) => vec![found?],
         };
-        let is_list = matches!(vector[..], [only] if self.all[only].kind == Kind::Lists);
-        match vector.iter().find(|&&index| !self.all[index].kind.is_numeric()) {
-            _ if vector.is_empty() => Err(self.error("the range of columns runs backwards")),
-            Some(&other) if !is_list => {
-                Err(self.error(format!("{} does not hold single numbers", self.name(other))))
-            }
-            _ => Ok(vector),
+        match vector[..] {
+            [] => Err(self.error("the range of columns runs backwards")),
+            [only] if self.all[only].kind == Kind::Lists => Ok(vector),
+            _ => self.all_numeric(vector),
         }
     }
 
@@ -165,8 +162,10 @@ impl Columns<'_> {
         if lists.len() > 1 {
             let cause = format!("{} all hold lists of numbers", self.list(&lists));
             return Err(self.error(cause).with(Remedy::Column));
-        } else if lists.len() == 1 {
-            return Ok(lists);
+        } else if let [only] = lists[..] {
+            let is_doubtful =
+                self.all[only].lowered().is_some_and(|name| NO_COORDINATE.contains(&name.as_str()));
+            return if is_doubtful { Err(self.doubt(&lists)) } else { Ok(lists) };
         }
         let numeric = self.matching(|index, column| {
             let is_coordinate = column.kind.is_numeric() && !column.is_named_as_no_coordinate();
@@ -175,7 +174,7 @@ impl Columns<'_> {
         let mut fractions = numeric.clone();
         fractions.retain(|&index| self.all[index].kind == Kind::Fractions);
         if let Some(run) = self.numbered_run(&fractions, label).filter(|_| !first_is_data) {
-            return Ok(run);
+            return self.all_numeric(run);
         }
         match numeric.first() {
             None => Err(self.error(format!(
@@ -187,7 +186,35 @@ impl Columns<'_> {
             {
                 Err(self.error(EITHER).with(Remedy::Labels))
             }
+            Some(_) if self.may_be_metadata(&numeric, !fractions.is_empty()) => {
+                Err(self.doubt(&numeric))
+            }
             Some(_) => Ok(numeric),
+        }
+    }
+
+    /// Whether a few numbers stand beside a column that may hold the vector in a form that is not read.
+    fn may_be_metadata(&self, numeric: &[usize], has_fractions: bool) -> bool {
+        const FEW: usize = 8;
+        let has_nested = self.all.iter().any(|column| column.kind == Kind::Nested);
+        let has_others = self.all.len() > numeric.len() + 1;
+        numeric.len() < FEW
+            && (has_nested || (has_others && (numeric.len() == 1 || !has_fractions)))
+    }
+
+    fn doubt(&self, guess: &[usize]) -> Error {
+        let (guess, all) = (self.list(guess), self.list(&self.matching(|_, _| true)));
+        self.error(format!("it is doubtful that the vector is {guess}\n  the columns are {all}"))
+            .with(Remedy::Column)
+    }
+
+    fn all_numeric(&self, vector: Vec<usize>) -> Result<Vec<usize>> {
+        match vector.iter().find(|&&index| !self.all[index].kind.is_numeric()) {
+            Some(&other) => {
+                Err(self
+                    .error(format!("{} holds neither numbers nor lists of them", self.name(other))))
+            }
+            None => Ok(vector),
         }
     }
 
@@ -201,9 +228,12 @@ impl Columns<'_> {
         let mut numbers: Vec<_> = run.values().copied().collect();
         numbers.sort_unstable();
         let counts_up = numbers[0] <= 1 && numbers.windows(2).all(|pair| pair[0] + 1 == pair[1]);
-        // A frame that was saved with its default names may have its words in column 0.
-        let is_coordinate =
-            |index: &usize| Some(*index) != label && self.all[*index].kind.is_numeric();
+        // A frame that was saved with its default names may have its words at either end.
+        let ends = [run.keys().next().copied(), run.keys().last().copied()];
+        let is_coordinate = |index: &usize| {
+            Some(*index) != label
+                && !(self.all[*index].kind == Kind::Text && ends.contains(&Some(*index)))
+        };
         (counts_up && fractions.iter().all(|index| run.contains_key(index)))
             .then(|| run.into_keys().filter(is_coordinate).collect())
     }

@@ -24,8 +24,16 @@ pub(super) struct Table {
 #[derive(Debug)]
 pub(super) enum Layout {
     Delimited(Delimited),
+    /// Delimited text of nothing but a label and coordinates, under names of its own.
+    Named {
+        label: Option<String>,
+        coordinates: Vec<String>,
+    },
     Json,
-    Parquet { file: Arc<ParquetFile>, vector: Vec<usize> },
+    Parquet {
+        file: Arc<ParquetFile>,
+        vector: Vec<usize>,
+    },
 }
 
 #[derive(Debug)]
@@ -41,8 +49,9 @@ pub(super) struct Delimited {
 pub(super) enum VectorCells {
     /// In one cell, with this header, and this byte between its numbers.
     List { name: Vec<u8>, between: u8, has_brackets: bool },
-    /// In a cell for each coordinate, named by this prefix and a number from `first`.
-    Coordinates { prefix: String, first: usize },
+    /// In a cell for each coordinate, under these names as they were written. At another width,
+    /// each is named by the prefix and a number from `first`.
+    Coordinates { names: Vec<Vec<u8>>, prefix: String, first: usize },
 }
 
 impl Table {
@@ -55,6 +64,7 @@ impl Table {
         match &self.layout {
             Layout::Delimited(Delimited { separator: b'\t', .. }) => format == Format::Tsv,
             Layout::Delimited(_) => format == Format::Csv,
+            Layout::Named { .. } => matches!(format, Format::Csv | Format::Tsv),
             Layout::Json => format == Format::Jsonl,
             Layout::Parquet { .. } => format == Format::Parquet,
         }

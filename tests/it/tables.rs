@@ -62,8 +62,14 @@ fn what_cannot_be_read_is_named() {
     scratch.write("split.csv", "a,[0.5,0.25,0.75]\nb,[0.5,0.25,0.5]\n");
     scratch.write("stray.tsv", "id\ttext\tv\na\t\"x\t[1.5]\nb\ty\"z\t[2.5]\nc\tz\t[3.5]\n");
     scratch.write("cut.json", r#"[{"v":[1.5]},{"v":[2.5]}"#);
+    scratch.write("nested.jsonl", r#"{"id":"a","r":{"embedding":[0.5,1]},"n":3}"#);
+    scratch.write("split.json", r#"{"columns":["a","b"],"index":[0,1],"data":[[0.5,1],[2,3]]}"#);
+    scratch.write("hole.jsonl", r#"{"id":"a","e0":0.5,"e1":null,"e2":1.5}"#);
     scratch.write("title.jsonl", [b"# vectors\n", &scratch.read("rows.jsonl")[..]].concat());
     for (input, phrase) in [
+        ("nested.jsonl", "doubtful"),
+        ("split.json", "doubtful"),
+        ("hole.jsonl", "\"e1\" holds neither"),
         ("title.jsonl", "not a JSON object"),
         ("phrase.bin", "a space"),
         ("space-word.vec", "no word"),
@@ -155,6 +161,7 @@ fn every_form_of_a_table_gives_the_same_rows() {
         "{\"m\":{\"v\":[7,8]},\"id\":\"a\",\"v\":[0.5,1]}\n{\"id\":\"b\",\"v\":[2, 3],\"t\":\"\\\"v\\\":[9,9]\"}",
         "text,v\na,\"[0.5\n 1. ]\"\nb,\"[2.\n 3.]\"\n",
         ",,1\na,0.5,1\nb,2.0,3\n",
+        "{\"id\":\"a\",\"n\":1,\"v\":\"[0.5, 1]\"}\n{\"id\":\"b\",\"n\":2,\"v\":\"[2, 3]\"}",
         "p,q,word\n0.5,1.0,a\n2.0,3.0,b\n",
         "text,ID2,CD4\na,0.5,1\nb,2,3\n",
     ] {
@@ -232,5 +239,15 @@ fn a_parquet_footer_that_promises_the_impossible_is_refused() {
             scratch.shell("ulimit -v 1000000; specnorm convert a.parquet -o a.npy --threads 1");
         assert_eq!(run.status, Some(2), "{}", run.stderr);
         assert_says(&run.stderr, &["cannot read this Parquet file"]);
+    }
+}
+
+#[test]
+fn coordinates_keep_their_names() {
+    let scratch = Scratch::new();
+    for table in ["name,age,\"a,b\"\nx,1.5,2.5\n", "id,p,q,note\nx,1.5,2.5,ok\n"] {
+        scratch.write("t.csv", table);
+        assert_says(&scratch.ok("convert t.csv -o t.csv").stderr, &["vectors from"]);
+        assert_eq!(text(&scratch, "t.csv"), table);
     }
 }

@@ -6,6 +6,7 @@ import subprocess
 
 import duckdb
 import numpy as np
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -83,3 +84,12 @@ def test_small_elements_and_unsigned_labels(binary, tmp_path, dtype):
     subprocess.run([binary, "convert", "in.parquet", "-o", "out.npy"], check=True, cwd=tmp_path)
     np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), values)
     assert (tmp_path / "out.npy.vocab").read_text().split()[0] == str(2**64 - 1)
+
+
+def test_pandas_reads_back_a_frame_of_numbered_columns(specnorm):
+    words = [f"w{row}" for row in range(ROWS)]
+    pd.DataFrame(VECTORS, index=words).to_parquet("in.parquet")
+    specnorm("convert", "in.parquet", "-o", "out.parquet")
+    frame = pd.read_parquet("out.parquet")
+    assert list(frame.index) == words
+    np.testing.assert_array_equal(np.stack(frame["vector"]), VECTORS)

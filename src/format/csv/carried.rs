@@ -122,7 +122,9 @@ pub(super) fn describe(layout: &TableLayout, separator: u8) -> Delimited {
         let is_plain = |prefix: &str| prefix.chars().all(|c| c.is_alphanumeric() || c == '_');
         let numbered = split_number(name).filter(|&(prefix, first)| first <= 1 && is_plain(prefix));
         let (prefix, first) = numbered.unwrap_or_default();
-        VectorCells::Coordinates { prefix: prefix.into(), first }
+        let names =
+            choice.vector.iter().filter_map(|&index| names.get(index)).map(|name| name.to_vec());
+        VectorCells::Coordinates { names: names.collect(), prefix: prefix.into(), first }
     };
     let header = header.map(|_| without_vector(&names, choice, separator));
     Delimited { separator, header, vector }
@@ -139,7 +141,10 @@ pub(super) fn write(rows: Batches, table: &Delimited, sink: &mut Sink) -> Result
             };
             (name.clone(), between, marks)
         }
-        VectorCells::Coordinates { ref prefix, first } => {
+        VectorCells::Coordinates { ref names, .. } if names.len() == dim => {
+            (names.join(&table.separator), table.separator, ["", ""])
+        }
+        VectorCells::Coordinates { ref prefix, first, .. } => {
             let names = (first..first + dim).map(|number| format!("{prefix}{number}").into_bytes());
             (names.collect::<Vec<_>>().join(&table.separator), table.separator, ["", ""])
         }

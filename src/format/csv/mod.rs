@@ -23,7 +23,7 @@ use super::{
         cells::{self, LabelWriter, Splitter},
         layout::Sample,
         lines::{Framing, LineReader, RowParser},
-        parse_number::{parse_clean, parse_fields},
+        parse_number::{is_number, parse_clean, parse_fields},
         write_number::NumberWriter,
     },
     formula,
@@ -62,7 +62,13 @@ pub(super) fn open(
     if is_matrix {
         let new_parser = move || Parser { separator, point, has_words, splitter: None };
         let next_chunk = Box::new(move |rows| reader.next_chunk(rows, dim, new_parser));
-        return Ok(Opened::new(format, None, dim, has_words, next_chunk));
+        let name = |&index: &usize| columns.all[index].name.clone().unwrap_or_default();
+        let coordinates: Vec<_> = choice.vector.iter().map(name).collect();
+        let has_names =
+            coordinates.iter().any(|name| !name.is_empty() && !is_number(name.as_bytes()));
+        let named = Layout::Named { label: choice.label.as_ref().map(name), coordinates };
+        let table = has_names.then(|| Table::new(columns, choice, named));
+        return Ok(Opened { table, ..Opened::new(format, None, dim, has_words, next_chunk) });
     }
     let table =
         Table::new(columns, choice, Layout::Delimited(carried::describe(&layout, separator)));
@@ -145,7 +151,7 @@ pub(super) fn write(rows: Batches, separator: u8, sink: &mut Sink) -> Result<usi
         return carried::write(rows, layout, sink);
     }
     let (Shape { dim, has_words, .. }, options) = (rows.shape(), sink.options);
-    let header = Header::Fixed(header(dim, has_words, separator));
+    let header = Header::Fixed(header(dim, has_words, separator, sink.table.as_deref()));
     let escaped = AtomicUsize::new(0);
     let count = sink.write_rows(
         rows,
@@ -175,10 +181,25 @@ pub(super) fn write(rows: Batches, separator: u8, sink: &mut Sink) -> Result<usi
     Ok(count)
 }
 
-/// The header that pandas writes: column numbers, after an empty cell above any labels.
-fn header(dim: usize, has_words: bool, separator: u8) -> Vec<u8> {
-    let names =
-        has_words.then(String::new).into_iter().chain((0..dim).map(|column| column.to_string()));
-    let line = names.collect::<Vec<_>>().join(&char::from(separator).to_string());
-    format!("{line}\n").into_bytes()
+/// The input's names, or else the header that pandas writes: column numbers, after an empty cell
+/// above any labels.
+fn header(dim: usize, has_words: bool, separator: u8, table: Option<&Table>) -> Vec<u8> {
+    let numbered = |prefix| (0..dim).map(|column| format!("{prefix}{column}")).collect();
+    let (label, coordinates) = match table.map(|table| &table.layout) {
+        Some(Layout::Named { label, coordinates }) => (
+            label.clone(),
+            if coordinates.len() == dim { coordinates.clone() } else { numbered("x") },
+        ),
+        _ => (has_words.then(String::new), numbered("")),
+    };
+    let cells = LabelWriter::new(separator);
+    let mut line = Vec::new();
+    for name in label.iter().chain(&coordinates) {
+        let escape = if formula::needs_escape(name.as_bytes()) { "'" } else { "" };
+        cells.write(format!("{escape}{name}").as_bytes(), &mut line);
+        line.push(separator);
+    }
+    line.pop();
+    line.push(b'\n');
+    line
 }

@@ -15,7 +15,7 @@ use std::{
 };
 
 use self::{
-    parser::{Keys, Parser, entries},
+    parser::{Keys, Parser, entries, unquoted},
     records::{Framing, Records},
 };
 use super::{
@@ -35,8 +35,8 @@ use super::{
 use crate::{Batches, Error, Result, display::escape, stream::PAYLOAD_BYTES};
 
 const SAMPLE_RECORDS: usize = 100;
-/// One object with one such key is a row, and not a word with its vector.
-const VECTOR_NAMES: [&str; 3] = ["vector", "embedding", "values"];
+/// One object whose only key holds one of these is a row, and not a word with its vector.
+const VECTOR_NAMES: [&str; 3] = ["vec", "emb", "values"];
 
 /// Whether text starts like JSON, and not like a row whose word is a bracket.
 pub(super) fn is_json(head: &[u8]) -> bool {
@@ -65,7 +65,7 @@ fn is_map(head: &[u8]) -> bool {
     let (records, outcome) = sample_of(head, Framing::Map);
     let pairs: Vec<_> = records.iter().filter_map(|record| entries(record).ok()).collect();
     let is_row =
-        matches!(&pairs[..], [only] if VECTOR_NAMES.contains(&only[0].1.trim_matches('"')));
+        matches!(&pairs[..], [only] if VECTOR_NAMES.iter().any(|name| only[0].1.contains(name)));
     let lengths: Vec<_> = pairs.iter().map(|pair| list::length(pair[1].1.as_bytes())).collect();
     outcome.err().is_none_or(|error| error.kind() == io::ErrorKind::UnexpectedEof)
         && !is_row
@@ -75,7 +75,7 @@ fn is_map(head: &[u8]) -> bool {
 
 pub(super) fn open(mut source: Source, wishes: Wishes) -> Result<Opened> {
     let name = source.name.clone();
-    let (framing, sample) = sample(&mut source)?;
+    let (framing, sample) = sample(&mut source, wishes.column.is_none())?;
     let sample: Vec<_> = sample.iter().filter_map(|record| entries(record).ok()).collect();
     let mut values: Vec<(&str, Vec<&str>)> = Vec::new();
     let mut places = BTreeMap::new();
@@ -96,7 +96,7 @@ pub(super) fn open(mut source: Source, wishes: Wishes) -> Result<Opened> {
     let columns = Columns { place: &name, all: values.iter().map(column).collect() };
     let choice = columns.choose(wishes)?;
     let lengths =
-        values[choice.vector[0]].1.iter().filter_map(|value| list::length(value.as_bytes()));
+        values[choice.vector[0]].1.iter().filter_map(|value| list::length(unquoted(value)));
     let dim = if choice.is_list { commonest(lengths).unwrap_or(0) } else { choice.vector.len() };
     let keys = Arc::new(Keys::new(&values, &choice));
 
@@ -125,7 +125,7 @@ pub(super) fn open(mut source: Source, wishes: Wishes) -> Result<Opened> {
 }
 
 /// How the records are framed, unless they are lines, and the first of them.
-fn sample(source: &mut Source) -> Result<(Option<Framing>, Vec<Vec<u8>>)> {
+fn sample(source: &mut Source, may_be_map: bool) -> Result<(Option<Framing>, Vec<Vec<u8>>)> {
     /// Room for several records, where the whole file is one line.
     const HEAD: usize = 2 << 20;
     let head = source.peek(HEAD)?;
@@ -133,7 +133,7 @@ fn sample(source: &mut Source) -> Result<(Option<Framing>, Vec<Vec<u8>>)> {
         head.trim_ascii_start().split(|&byte| byte == b'\n').next().unwrap_or_default();
     let framing = if first_line.starts_with(b"[") {
         Framing::Array
-    } else if is_map(head) {
+    } else if may_be_map && is_map(head) {
         Framing::Map
     } else if first_line.trim_ascii() == b"{" {
         Framing::Objects
@@ -172,7 +172,11 @@ fn next_lines(
 }
 
 fn kind_of(values: &[&str]) -> Kind {
-    let is_list = |value: &&str| value.starts_with('[') && list::length(value.as_bytes()).is_some();
+    let is_list = |value: &&str| {
+        // A short list in a string may well be text, such as the citation "[1, 2]".
+        let is_marked = value.starts_with('[') || (value.starts_with("\"[") && value.contains('.'));
+        is_marked && list::length(unquoted(value)).is_some()
+    };
     match values.iter().find(|value| **value != "null").map(|value| value.as_bytes()[0]) {
         _ if values.iter().any(is_list) => Kind::Lists,
         Some(b'"') => Kind::Text,

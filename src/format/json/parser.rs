@@ -26,6 +26,11 @@ pub(super) fn entries(record: &[u8]) -> serde_json::Result<Entries<'_>> {
     Ok(entries)
 }
 
+/// Some programs write a list as a string.
+pub(super) fn unquoted(value: &str) -> &[u8] {
+    value.trim_matches('"').as_bytes()
+}
+
 pub(super) struct Keys {
     /// Each with its place in the vector.
     vector: BTreeMap<String, usize>,
@@ -98,7 +103,7 @@ impl RowParser for Parser {
         let mut is_past_vector = false;
         for (key, value) in entries.iter().flatten() {
             if let Some(&place) = self.keys.vector.get(key) {
-                vector[place] = value.as_bytes();
+                vector[place] = unquoted(value);
                 is_past_vector = true;
                 continue;
             }

@@ -18,6 +18,7 @@ use crate::{
     format::columns::{Column, Kind},
 };
 
+const PANDAS: &str = "pandas";
 const ARROW_SCHEMA: &str = "ARROW:schema";
 /// Notes that repeat each column's type, and would contradict a vector of another type or width.
 const TYPE_NOTES: [&str; 2] = ["huggingface", "org.apache.spark.sql.parquet.row.metadata"];
@@ -110,9 +111,22 @@ impl NewVector<'_> {
                 note.key.clone(),
                 self.arrow_schema(note.value.as_ref()?, file)?,
             )),
+            PANDAS => {
+                Some(KeyValue::new(note.key.clone(), self.pandas_note(note.value.as_ref()?)?))
+            }
             _ => Some(note.clone()),
         };
         kept.filter_map(update).collect()
+    }
+
+    /// pandas notes that its columns are named by integers, which the new one is not.
+    fn pandas_note(&self, text: &str) -> Option<String> {
+        if self.replaced.len() == 1 {
+            return Some(text.into());
+        }
+        let mut note: serde_json::Map<_, _> = serde_json::from_str(text).ok()?;
+        note.insert("column_indexes".into(), serde_json::json!([]));
+        serde_json::to_string(&note).ok()
     }
 
     /// Arrow's readers take time zones, categories and fixed widths from this note.
@@ -136,6 +150,9 @@ impl NewVector<'_> {
         };
         for note in TYPE_NOTES {
             schema.metadata.remove(note);
+        }
+        if let Some(note) = schema.metadata.get(PANDAS).and_then(|note| self.pandas_note(note)) {
+            schema.metadata.insert(PANDAS.to_owned(), note);
         }
         let fields = self.splice(&schema.fields, Arc::new(Field::new(self.name, list, true)));
         let (schema, options) =
