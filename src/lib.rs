@@ -45,7 +45,7 @@ pub use parallel::MAX_THREADS;
 pub use pipeline::{DEFAULT_BETA, DEFAULT_SEED, Fitted, Overrides, Pipeline, Recipe};
 pub use progress::{Progress, Silent};
 pub use space::{
-    Dictionary, Dtype, Embeddings, Judgements, Lexicon, MAX_DIM, SimilaritySet, Spectrum,
+    Dictionary, Dtype, Embeddings, Examples, Judgements, Lexicon, MAX_DIM, SimilaritySet, Spectrum,
     Transform, Vocab,
 };
 pub use stream::{Batches, Resources, Shape};

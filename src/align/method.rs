@@ -3,8 +3,8 @@
 use std::{fmt, str::FromStr};
 
 use super::{
-    Alignment, Problem, Settings, cca, contrastive, dlv, proc_b, procrustes, rcsls, self_learning,
-    vecmap, wp,
+    Alignment, Problem, Settings, adv, cca, contrastive, dlv, proc_b, procrustes, rcsls,
+    self_learning, vecmap, wp,
 };
 use crate::{
     Embeddings, Error, Lexicon, Pipeline, Progress, Remedy, Result,
@@ -33,6 +33,8 @@ pub enum Method {
     Dlv,
     /// Wasserstein Procrustes, with no dictionary.
     Wp,
+    /// Adversarial training and refinement, with no dictionary.
+    Adv,
     /// Gromov-Wasserstein transport between two bare matrices. It gives rows and no transforms,
     /// so it runs through [`scot::align`](super::scot::align).
     Scot,
@@ -74,7 +76,7 @@ impl Description {
 
 impl Method {
     /// Every method.
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 11] = [
         Self::Proc,
         Self::ProcB,
         Self::Cca,
@@ -84,6 +86,7 @@ impl Method {
         Self::SelfLearning,
         Self::Dlv,
         Self::Wp,
+        Self::Adv,
         Self::Scot,
     ];
 
@@ -96,10 +99,11 @@ impl Method {
             Self::Cca =>          ("cca",           FromPairs(cca::align),              "None",  false, true,  Finds::None, None),
             Self::VecMap =>       ("vecmap",        FromPairs(vecmap::align),           "L+C+L", false, true,  Finds::None, None),
             Self::Rcsls =>        ("rcsls",         FromPairs(rcsls::align),            "L",     true,  false, Finds::None, Some(25.0)),
-            Self::Contrastive =>  ("contrastive",   FromPairs(contrastive::align),      "L+C+L", false, true,  Finds::None, Some(1.5)),
+            Self::Contrastive =>  ("contrastive",   FromPairs(contrastive::align),      "L+C+L", false, true,  Finds::None, Some(3.0)),
             Self::SelfLearning => ("self-learning", FromAnyPairs(self_learning::align), "L+C+L", false, false, Finds::All,  None),
             Self::Dlv =>          ("dlv",           FromPairs(dlv::align),              "L+C",   false, false, Finds::All,  None),
             Self::Wp =>           ("wp",            FromNothing(wp::align),             "L+C+L", false, false, Finds::All,  Some(500.0)),
+            Self::Adv =>          ("adv",           FromNothing(adv::align),            "None",  true,  false, Finds::All,  Some(0.1)),
             Self::Scot =>         ("scot",          Coupling,                           "L",     false, false, Finds::All,  None),
         };
         Description { name, solver, preprocessing, keeps_target, rate, whitens, finds_pairs }

@@ -2,9 +2,11 @@
 //!
 //! Rows are taken to be in order of frequency, since several methods use only the first ones.
 
+mod adv;
 mod bridge;
 mod cca;
 mod contrastive;
+mod discriminator;
 mod dlv;
 mod matching;
 mod method;
@@ -25,17 +27,17 @@ pub use bridge::Bridge;
 pub(crate) use method::Finds;
 pub use method::Method;
 use problem::Problem;
-pub(crate) use procrustes::procrustes;
 pub(crate) use self_learning::Induction;
 
-use crate::{DEFAULT_SEED, Transform};
+use crate::{DEFAULT_SEED, Transform, linalg::procrustes};
 
 /// The settings of the methods that work in steps. `None` is each method's own default.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Settings {
-    /// The learning rate of `rcsls`, `contrastive` and `wp`.
+    /// The learning rate of `rcsls`, `contrastive`, `wp` and `adv`.
     pub rate: Option<f64>,
-    /// How many steps: all of `rcsls` and `contrastive`, the first epoch's of `wp`, and the most
+    /// How many steps: all of `rcsls` and `contrastive`, the first epoch's of `wp`, each
+    /// epoch's of `adv`, and the most
     /// at each vocabulary size for `self-learning` and `dlv`.
     pub steps: Option<NonZeroUsize>,
     /// How many of each side's first rows to search.
@@ -44,6 +46,10 @@ pub struct Settings {
     pub seed: u64,
     /// Stop after the step in which this much time has passed, with the best map so far.
     pub time_limit: Option<Duration>,
+    /// The rounds of self-learning in `contrastive`.
+    pub rounds: Option<usize>,
+    /// The width of the two hidden layers of the discriminator in `adv`.
+    pub hidden: Option<NonZeroUsize>,
     /// The rows that `scot` links each row to: by default a fifth of them, and at most 50.
     pub neighbors: Option<NonZeroUsize>,
     /// The weight of the entropy in `scot`.
@@ -58,6 +64,8 @@ impl Default for Settings {
             search_rows: None,
             seed: DEFAULT_SEED,
             time_limit: None,
+            rounds: None,
+            hidden: None,
             neighbors: None,
             epsilon: None,
         }

@@ -72,7 +72,14 @@ impl<'a> Problem<'a> {
     }
 
     pub fn is_out_of_time(&self) -> bool {
-        self.settings.time_limit.is_some_and(|limit| self.started.elapsed() >= limit)
+        self.has_spent(1.0)
+    }
+
+    /// Whether this share of any time limit has passed.
+    pub fn has_spent(&self, share: f64) -> bool {
+        self.settings.time_limit.is_some_and(|limit| {
+            self.started.elapsed().as_secs_f64() >= share * limit.as_secs_f64()
+        })
     }
 
     /// Calls `step` until it says to stop, it has run `most` times, or the time is up. Shows the

@@ -27,6 +27,15 @@ fn format_names() -> impl TypedValueParser<Value = Format> {
     PossibleValuesParser::new(Format::ALL.map(Format::name)).try_map(|name| name.parse::<Format>())
 }
 
+fn dtype_names() -> impl TypedValueParser<Value = Dtype> {
+    PossibleValuesParser::new(["f32", "f16", "i8", "bits"]).map(|name| match name.as_str() {
+        "f16" => Dtype::F16,
+        "i8" => Dtype::I8,
+        "bits" => Dtype::Bits,
+        _ => Dtype::F32,
+    })
+}
+
 /// A finite number above zero.
 pub fn positive(text: &str) -> Result<f64, &'static str> {
     text.parse()
@@ -203,16 +212,14 @@ pub struct WriteArgs {
     precision: Option<u8>,
 
     /// The type of the values in npy, safetensors and parquet [default: f32, or what Q8 or BITS gives]
-    #[arg(long, value_name = "TYPE", value_parser = ["f32", "f16"])]
-    dtype: Option<String>,
+    #[arg(long, value_name = "TYPE", value_parser = dtype_names())]
+    dtype: Option<Dtype>,
 }
 
 impl WriteArgs {
     pub fn options(&self, read: &ReadArgs) -> WriteOptions {
         let precision = self.precision.map(usize::from);
-        let dtype =
-            self.dtype.as_ref().map(|name| if name == "f16" { Dtype::F16 } else { Dtype::F32 });
-        WriteOptions { format: self.to, precision, raw_labels: read.raw_labels, dtype }
+        WriteOptions { format: self.to, precision, raw_labels: read.raw_labels, dtype: self.dtype }
     }
 }
 

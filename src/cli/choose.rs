@@ -104,6 +104,9 @@ impl Args {
             let caveat = "its score is optimistic, since it was chosen on these data";
             console.print(&format!("\nrecommended: {}\n  {caveat}\n", choice.best))?;
         }
+        if choice.is_worse_than_untouched() {
+            console.note("the untouched vectors score clearly higher than the recommended pipeline, and are no larger");
+        }
         if choice.rows_used < choice.rows {
             let (used, all) = (thousands(choice.rows_used), counted(choice.rows, "row"));
             console.note(&format!(

@@ -4,6 +4,7 @@ mod advice;
 mod align;
 mod apply;
 mod args;
+mod bars;
 mod check;
 mod choose;
 mod console;

@@ -6,16 +6,16 @@ use kuva::prelude::*;
 use rgb::RGB8;
 use textplots::{Chart, ColorPlot, LabelBuilder, LabelFormat};
 
-use super::figure::{Panel, PanelRow, arrange, colour, legend, literal};
+use super::{
+    bars::{Group, bars, height_of},
+    figure::{Panel, PanelRow, arrange, colour, legend, literal},
+};
 use crate::study::stats::{Pair, Report, Space};
 
-/// Their 496 pairs are as many labelled groups of bars as fit in `MAX_BARS_HEIGHT`.
+/// Their 496 pairs are as many labelled groups of bars as fit in a picture.
 pub const MAX_FILES: usize = 32;
-// Heights are in pixels. A PNG takes 20 kB of memory for each.
-const MAX_BARS_HEIGHT: f64 = 10_000.0;
+/// In pixels.
 const SPECTRA_HEIGHT: f64 = 380.0;
-const BAR_HEIGHT: f64 = 12.0;
-const TITLE_AND_AXIS_HEIGHT: f64 = 130.0;
 /// The factor by which the log axis reaches past the curves, to keep them off the frame.
 const HEADROOM: f64 = 1.25;
 /// A longer label, in characters, leaves too little room for bars in a third of the width.
@@ -128,12 +128,6 @@ fn beta(space: &Space) -> f64 {
     space.cap() / space.spectrum.root_mean_square()
 }
 
-/// A file or a pair of files, with a value for each pipeline.
-struct Group {
-    label: String,
-    values: Vec<Option<f64>>,
-}
-
 fn bar_rows(report: &Report) -> Vec<PanelRow> {
     let file_group = |spaces: &[Space]| Group {
         label: short_name(&spaces[0], report),
@@ -161,22 +155,4 @@ fn bar_rows(report: &Report) -> Vec<PanelRow> {
         height: charts.iter().map(|(_, groups)| height_of(groups)).fold(0.0, f64::max),
     };
     charts.chunks(if is_narrow { 3 } else { 1 }).map(row).collect()
-}
-
-fn height_of(groups: &[Group]) -> f64 {
-    let bars_and_gaps: usize = groups.iter().map(|group| group.values.len() + 1).sum();
-    TITLE_AND_AXIS_HEIGHT + MAX_BARS_HEIGHT.min(BAR_HEIGHT * bars_and_gaps as f64)
-}
-
-/// The bars lie flat, so that each label has a line of its own.
-fn bars(title: &str, groups: &[Group]) -> Panel {
-    let mut plot = BarPlot::new().with_horizontal(true);
-    // The library draws from the bottom up.
-    for group in groups.iter().rev() {
-        let bar = |(index, value): (usize, &Option<f64>)| (value.unwrap_or(0.0), colour(index));
-        plot = plot.with_group(&group.label, group.values.iter().enumerate().map(bar).rev());
-    }
-    let plots = vec![Plot::Bar(plot)];
-    let layout = Layout::auto_from_plots(&plots).with_title(title);
-    (plots, layout)
 }

@@ -4,8 +4,11 @@ use std::sync::Arc;
 
 use kuva::prelude::*;
 
-use super::figure::{PanelRow, arrange, colour, legend};
-use crate::study::Choice;
+use super::{
+    bars::{Group, bars, height_of},
+    figure::{PanelRow, arrange, colour, legend, literal},
+};
+use crate::study::{Choice, Mean, Sweep};
 
 const HEIGHT: f64 = 520.0;
 
@@ -37,4 +40,25 @@ pub fn against_bytes(choice: &Choice) -> Figure {
         .with_x_axis_max(sizes().fold(0.0, f64::max) * 2.0);
     let row = PanelRow { panels: vec![(plots, layout)], height: HEIGHT };
     arrange(vec![row], legend(candidates().map(|candidate| candidate.pipeline.clone())))
+}
+
+/// A group of bars for each language pair, and one for their mean.
+pub fn by_language_pair(sweep: &Sweep, names: &[String]) -> Figure {
+    let group = |name: &str, map: &dyn Fn(&Mean) -> f64| Group {
+        label: literal(name),
+        values: sweep.means.iter().map(map).map(Some).collect(),
+    };
+    let mut groups: Vec<_> = names
+        .iter()
+        .enumerate()
+        .map(|(index, name)| group(name, &|mean| mean.each_map[index]))
+        .collect();
+    if names.len() > 1 {
+        groups.push(group("mean", &|mean| mean.map));
+    }
+    let row = PanelRow { panels: vec![bars("MAP", &groups)], height: height_of(&groups) };
+    arrange(
+        vec![row],
+        legend(sweep.means.iter().map(|mean| format!("{}, {}", mean.pipeline, mean.method))),
+    )
 }

@@ -6,10 +6,11 @@ use anyhow::{Context, Result, ensure};
 
 use super::{Console, args::ReadArgs};
 use crate::{
-    Dictionary, Embeddings, Progress, display,
+    Dictionary, Embeddings, Lexicon, Progress, display,
     eval::{Metric, Translator},
     format,
     format::Input,
+    study::{Pairs, Training},
 };
 
 /// Refuses a bare matrix before anything is loaded.
@@ -51,6 +52,7 @@ pub fn read_dictionaries(
     paths: &[PathBuf],
     sources: usize,
     flag: &str,
+    swap: bool,
     read: &ReadArgs,
     console: &Console,
 ) -> Result<Vec<Dictionary>> {
@@ -59,15 +61,20 @@ pub fn read_dictionaries(
         "give {flag} once for each source, in their order: there are {sources} of those and {} of these",
         paths.len()
     );
-    paths.iter().map(|path| read_dictionary(path, read, console)).collect()
+    paths.iter().map(|path| read_dictionary(path, swap, read, console)).collect()
 }
 
-pub fn read_dictionary(path: &Path, read: &ReadArgs, console: &Console) -> Result<Dictionary> {
+pub fn read_dictionary(
+    path: &Path,
+    swap: bool,
+    read: &ReadArgs,
+    console: &Console,
+) -> Result<Dictionary> {
     let dictionary = format::read_dictionary_with(path, read.repair)?;
     if let Some(header) = &dictionary.header {
         console.note(&format!("{}: skipped {header} as column names", dictionary.name));
     }
-    Ok(dictionary)
+    Ok(if swap { dictionary.swapped() } else { dictionary })
 }
 
 /// Two aligned spaces.
@@ -82,6 +89,14 @@ pub struct AlignedArgs {
     /// Rank by CSLS, which discounts words that are near to everything, and not by cosine
     #[arg(long)]
     csls: bool,
+
+    /// Reorder the 30 nearest targets, by weights that are learned from these training pairs
+    #[arg(long, value_name = "TRAIN", conflicts_with = "csls")]
+    pub rerank: Option<PathBuf>,
+
+    /// Read dictionaries backwards: the target word comes first
+    #[arg(long)]
+    pub swap: bool,
 }
 
 impl AlignedArgs {
@@ -96,9 +111,56 @@ impl AlignedArgs {
         Ok(())
     }
 
-    pub fn translator(&self, read: &ReadArgs, console: &Console) -> Result<Translator> {
+    /// Loads the spaces, and looks up any test pairs in them.
+    pub fn translator(
+        &self,
+        test: Option<&Dictionary>,
+        read: &ReadArgs,
+        console: &Console,
+    ) -> Result<(Translator, Lexicon)> {
+        let train = self
+            .rerank
+            .as_ref()
+            .map(|path| read_dictionary(path, self.swap, read, console))
+            .transpose()?;
         let mut spaces = load(&[self.source.clone(), self.target.clone()], true, read, console)?;
         let (target, source) = spaces.pop().zip(spaces.pop()).context("two spaces")?;
-        Ok(Translator::new(source, target, if self.csls { Metric::Csls } else { Metric::Cosine })?)
+        let training = train.map_or(Training::None, Training::Dictionary);
+        let Pairs { train, test } = Pairs::new(&training, test, &source, &target, console)?;
+        let metric = metric(self.csls, train.is_some());
+        Ok((
+            Translator::with_pairs(source, target, metric, train.as_ref(), console)?,
+            test.unwrap_or_default(),
+        ))
+    }
+}
+
+fn metric(csls: bool, reranks: bool) -> Metric {
+    match (csls, reranks) {
+        (_, true) => Metric::Reranked,
+        (true, _) => Metric::Csls,
+        _ => Metric::Cosine,
+    }
+}
+
+/// How the commands that align read their dictionaries and rank their test pairs.
+#[derive(clap::Args)]
+pub struct RankingArgs {
+    /// Rank test pairs by CSLS, and not by cosine
+    #[arg(long)]
+    csls: bool,
+
+    /// Reorder each test word's 30 nearest targets, by weights learned from the training pairs
+    #[arg(long, conflicts_with = "csls")]
+    rerank: bool,
+
+    /// Read dictionaries backwards: the target word comes first
+    #[arg(long)]
+    pub swap: bool,
+}
+
+impl RankingArgs {
+    pub fn metric(&self) -> Metric {
+        metric(self.csls, self.rerank)
     }
 }

@@ -1,4 +1,4 @@
-//! One result, shown as an aligned table, CSV, Markdown or JSON.
+//! One result, shown as an aligned table, CSV, Markdown, LaTeX or JSON.
 
 use anyhow::Result;
 use comfy_table::{CellAlignment, presets};
@@ -22,12 +22,16 @@ pub struct ReportArgs {
     /// Print Markdown tables
     #[arg(long)]
     pub markdown: bool,
+
+    /// Print LaTeX tables
+    #[arg(long)]
+    pub latex: bool,
 }
 
 impl ReportArgs {
     /// Whether the output is for a person at a terminal.
     pub fn is_plain(&self) -> bool {
-        !(self.json || self.csv || self.markdown)
+        !(self.json || self.csv || self.markdown || self.latex)
     }
 
     /// Prints `result`, or the `tables` that were made of it.
@@ -42,6 +46,8 @@ impl ReportArgs {
             json(result)?
         } else if self.csv {
             csv(&tables.collect::<Vec<_>>(), b',')?
+        } else if self.latex {
+            tables.map(Table::latex).collect::<Vec<_>>().join("\n")
         } else {
             tables.map(|table| table.render(self.markdown)).collect::<Vec<_>>().join("\n")
         };
@@ -110,6 +116,20 @@ impl Cell {
         }
     }
 
+    fn for_latex(&self) -> String {
+        let escape = |c: char| match c {
+            '#' | '$' | '%' | '&' | '_' | '{' | '}' => format!("\\{c}"),
+            '\\' => "\\textbackslash{}".into(),
+            '~' | '^' => format!("\\{c}{{}}"),
+            // After a line break, a bracket or a star would be read as its option.
+            '[' | '*' => format!("{{{c}}}"),
+            '<' | '>' | '|' => format!("${c}$"),
+            '±' => "$\\pm$".into(),
+            _ => c.into(),
+        };
+        self.for_people(false).chars().map(escape).collect()
+    }
+
     fn for_csv(&self) -> String {
         match self {
             // A spreadsheet would run such text as a formula.
@@ -135,13 +155,46 @@ fn significant(number: f64) -> String {
 /// A row is a list of (column name, cell). Every row of a table has the same columns.
 pub type Row = Vec<(&'static str, Cell)>;
 
-pub struct Table {
-    rows: Vec<Row>,
+/// What a column is called.
+#[derive(Clone, PartialEq)]
+pub enum Heading {
+    /// Its key in JSON and CSV.
+    Key(&'static str),
+    /// A user's text, already escaped for a terminal.
+    Text(String),
 }
 
-impl FromIterator<Row> for Table {
-    fn from_iter<I: IntoIterator<Item = Row>>(rows: I) -> Self {
-        Self { rows: rows.into_iter().collect() }
+impl From<&'static str> for Heading {
+    fn from(key: &'static str) -> Self {
+        Self::Key(key)
+    }
+}
+
+impl Heading {
+    fn for_people(&self) -> Cell {
+        match self {
+            Self::Key(key) => Cell::Text(heading(key)),
+            Self::Text(text) => Cell::Text(text.clone()),
+        }
+    }
+
+    fn for_csv(&self) -> String {
+        match self {
+            Self::Key(key) => (*key).into(),
+            Self::Text(_) => self.for_people().for_csv(),
+        }
+    }
+}
+
+pub struct Table {
+    rows: Vec<Vec<(Heading, Cell)>>,
+}
+
+impl<H: Into<Heading>> FromIterator<Vec<(H, Cell)>> for Table {
+    fn from_iter<I: IntoIterator<Item = Vec<(H, Cell)>>>(rows: I) -> Self {
+        let with_headings =
+            |row: Vec<(H, Cell)>| row.into_iter().map(|(name, cell)| (name.into(), cell)).collect();
+        Self { rows: rows.into_iter().map(with_headings).collect() }
     }
 }
 
@@ -150,15 +203,41 @@ impl Table {
         if self.rows.is_empty() { Ok(String::new()) } else { csv(&[self], separator) }
     }
 
+    /// For a terminal, a table that is too wide comes in parts, which each repeat its first texts.
     pub fn render(&self, markdown: bool) -> String {
+        const TERMINAL: usize = 80;
         let Some(first) = self.rows.first() else { return String::new() };
+        let names = first.iter().take_while(|(_, cell)| matches!(cell, Cell::Text(_))).count();
+        let fits = |columns: &[usize]| {
+            markdown
+                || self.part(columns, false).lines().all(|line| line.chars().count() <= TERMINAL)
+        };
+        let mut parts = Vec::new();
+        let mut columns = Vec::from_iter(0..names);
+        // Beside very long names, splitting would leave a part for each column.
+        let can_split = fits(&Vec::from_iter(0..first.len().min(names + 2)));
+        for column in names..first.len() {
+            if can_split && columns.len() > names && !fits(&[&columns[..], &[column]].concat()) {
+                parts.push(self.part(&columns, markdown));
+                columns.truncate(names);
+            }
+            columns.push(column);
+        }
+        parts.push(self.part(&columns, markdown));
+        parts.join("\n")
+    }
+
+    fn part(&self, columns: &[usize], markdown: bool) -> String {
+        let first = || columns.iter().map(|&column| &self.rows[0][column]);
         let mut table = comfy_table::Table::new();
         table.load_preset(if markdown { presets::ASCII_MARKDOWN } else { presets::NOTHING });
-        table.set_header(first.iter().map(|(name, _)| heading(name)));
+        table.set_header(first().map(|(name, _)| name.for_people().for_people(markdown)));
         table.add_rows(
-            self.rows.iter().map(|row| row.iter().map(|(_, cell)| cell.for_people(markdown))),
+            self.rows
+                .iter()
+                .map(|row| columns.iter().map(|&column| row[column].1.for_people(markdown))),
         );
-        for (column, (_, cell)) in table.column_iter_mut().zip(first) {
+        for (column, (_, cell)) in table.column_iter_mut().zip(first()) {
             if !matches!(cell, Cell::Text(_)) {
                 column.set_cell_alignment(CellAlignment::Right);
             }
@@ -167,6 +246,24 @@ impl Table {
             }
         }
         table.trim_fmt() + "\n"
+    }
+
+    fn latex(&self) -> String {
+        let line = |cells: Vec<String>| cells.join(" & ") + " \\\\\n";
+        let first = &self.rows[0];
+        let alignment: String = first
+            .iter()
+            .map(|(_, cell)| if matches!(cell, Cell::Text(_)) { 'l' } else { 'r' })
+            .collect();
+        let header = line(first.iter().map(|(name, _)| name.for_people().for_latex()).collect());
+        let body: String = self
+            .rows
+            .iter()
+            .map(|row| line(row.iter().map(|(_, cell)| cell.for_latex()).collect()))
+            .collect();
+        format!(
+            "\\begin{{tabular}}{{{alignment}}}\n\\hline\n{header}\\hline\n{body}\\hline\n\\end{{tabular}}\n"
+        )
     }
 }
 
@@ -183,6 +280,8 @@ fn heading(key: &str) -> String {
         "zero_rows" => "zeros",
         "repeated_words" => "repeats",
         "case_collisions" => "by case",
+        "evaluated" => "scored",
+        "coverage" => "cover",
         "singular_value_gap" => "gap",
         _ if key.ends_with("standard_error") => "±",
         _ => key,
@@ -196,11 +295,11 @@ fn csv(tables: &[&Table], separator: u8) -> Result<String> {
     let mut names = Vec::new();
     for (name, _) in rows().flatten() {
         if !names.contains(name) {
-            names.push(*name);
+            names.push(name.clone());
         }
     }
     let mut writer = csv::WriterBuilder::new().delimiter(separator).from_writer(Vec::new());
-    writer.write_record(&names)?;
+    writer.write_record(names.iter().map(Heading::for_csv))?;
     for row in rows() {
         let cell =
             |name| row.iter().find(|(column, _)| column == name).map(|(_, cell)| cell.for_csv());

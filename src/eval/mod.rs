@@ -1,8 +1,11 @@
 //! Translation between aligned spaces, and the scores of alignments and embeddings.
 
 mod bli;
+mod classify;
 mod foscttm;
+mod logistic;
 mod neighbors;
+mod rerank;
 mod retrieval;
 mod search;
 mod similarity;
@@ -10,6 +13,7 @@ mod translate;
 mod unaligned;
 
 pub use bli::{Bli, ByWord};
+pub use classify::Classification;
 pub use foscttm::foscttm;
 pub use neighbors::NeighborsKept;
 pub(crate) use neighbors::{Neighborhoods, Queries};

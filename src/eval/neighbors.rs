@@ -39,8 +39,9 @@ impl NeighborsKept {
                 Error::mismatch(
                     "row",
                     (side, space.rows()),
-                    ("the list of shared labels", pairs.pairs.len())
+                    ("the list of distinct labels in both", pairs.pairs.len())
                 )
+                .about("the files must hold the same items")
             );
         }
         let rows = Neighborhoods::sample(before, seed)?;
@@ -102,12 +103,11 @@ impl Neighborhoods {
         Ok(Self(lists))
     }
 
-    /// For each query, the share of these neighbours that `after` has too.
+    /// For each query that is not zero, the share of these neighbours that `after` has too.
     pub fn kept_in(&self, after: &Self) -> Vec<f64> {
         let share = |(before, after): (&Vec<usize>, &Vec<usize>)| {
-            before.iter().filter(|row| after.contains(row)).count() as f64
-                / before.len().max(1) as f64
+            before.iter().filter(|row| after.contains(row)).count() as f64 / before.len() as f64
         };
-        self.0.iter().zip(&after.0).map(share).collect()
+        self.0.iter().zip(&after.0).filter(|(before, _)| !before.is_empty()).map(share).collect()
     }
 }

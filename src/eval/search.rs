@@ -4,7 +4,10 @@ use std::cell::OnceCell;
 
 use ndarray::{Array2, s};
 
-use super::Metric;
+use super::{
+    Metric, Translator,
+    rerank::{CANDIDATES, Hubs},
+};
 use crate::{
     Progress, Result,
     linalg::rows::gather,
@@ -21,17 +24,19 @@ const EXTRA_CANDIDATES: usize = 8;
 pub struct Searcher<'a> {
     source: Space<'a>,
     target: Space<'a>,
-    metric: Metric,
+    translator: &'a Translator,
+    hubs: Option<Hubs<'a>>,
     source_penalties: Option<Penalties>,
     target_penalties: Option<Penalties>,
 }
 
 impl<'a> Searcher<'a> {
-    pub(super) fn new(source: &'a Array2<f32>, target: &'a Array2<f32>, metric: Metric) -> Self {
+    pub(super) fn new(translator: &'a Translator) -> Self {
         Self {
-            source: Space { rows: source, index: OnceCell::new() },
-            target: Space { rows: target, index: OnceCell::new() },
-            metric,
+            source: Space { rows: translator.source().vectors(), index: OnceCell::new() },
+            target: Space { rows: translator.target().vectors(), index: OnceCell::new() },
+            translator,
+            hubs: None,
             source_penalties: None,
             target_penalties: None,
         }
@@ -44,12 +49,33 @@ impl<'a> Searcher<'a> {
         k: usize,
         progress: &dyn Progress,
     ) -> Result<Vec<Vec<Neighbor>>> {
-        let forward =
-            Direction { from: &self.source, to: &self.target, metric: self.metric, progress };
-        forward.nearest(rows, k, &mut self.target_penalties)
+        let forward = Direction {
+            from: &self.source,
+            to: &self.target,
+            metric: self.translator.metric(),
+            progress,
+        };
+        let Some(reranker) = &self.translator.reranker else {
+            return forward.nearest(rows, k, &mut self.target_penalties);
+        };
+        let mut lists = forward.nearest(rows, k.max(CANDIDATES), &mut None)?;
+        let hubs = match &mut self.hubs {
+            Some(hubs) => hubs,
+            None => self.hubs.insert(Hubs::new(self.source.rows, reranker.hub_rows())?),
+        };
+        hubs.find(self.target.rows, &lists, progress)?;
+        reranker.reorder(
+            (self.translator.source(), self.translator.target()),
+            hubs,
+            rows,
+            &mut lists,
+        )?;
+        lists.iter_mut().for_each(|list| list.truncate(k));
+        Ok(lists)
     }
 
     /// The best target of each source row, if that row is in turn the target's best source.
+    /// Under reranking, the way back is by cosine.
     pub fn mutual(
         &mut self,
         rows: &[usize],
@@ -57,8 +83,12 @@ impl<'a> Searcher<'a> {
     ) -> Result<Vec<Option<Neighbor>>> {
         let choices: Vec<_> = self.nearest(rows, 1, progress)?.iter().map(|list| list[0]).collect();
         let (targets, places) = distinct(&choices.iter().map(|best| best.row).collect::<Vec<_>>());
-        let backward =
-            Direction { from: &self.target, to: &self.source, metric: self.metric, progress };
+        let backward = Direction {
+            from: &self.target,
+            to: &self.source,
+            metric: self.translator.metric(),
+            progress,
+        };
         let returns = backward.nearest(&targets, 1, &mut self.source_penalties)?;
         let pairs = rows.iter().zip(choices).zip(places);
         Ok(pairs
@@ -105,7 +135,7 @@ impl Direction<'_, '_> {
     ) -> Result<Neighbors> {
         let queries = gather(self.from.rows, rows);
         let search = self.to.index()?.search().tracked("searching", rows.len(), self.progress);
-        if self.metric == Metric::Cosine {
+        if self.metric != Metric::Csls {
             return search.top(&queries, k);
         }
         let own_penalties = csls_penalties(&search.top(&queries, CSLS_NEIGHBORS)?);

@@ -2,9 +2,12 @@
 
 use serde::Serialize;
 
-use super::Searcher;
+use super::{
+    Searcher,
+    rerank::{CANDIDATES, Reranker},
+};
 use crate::{
-    Embeddings, Error, Lexicon, Progress, Result,
+    Embeddings, Error, Lexicon, Progress, Result, Silent,
     error::require,
     linalg::rows::gather,
     search::{CSLS_NEIGHBORS, Index, Neighbor, Rank, csls_penalties},
@@ -19,12 +22,18 @@ pub enum Metric {
     /// By twice the cosine, less each word's mean cosine with its 10 nearest words on the other
     /// side. This discounts hubs, which are near to everything.
     Csls,
+    /// The 30 nearest by cosine, reordered by weights that were learned from training pairs.
+    Reranked,
 }
 
 impl Metric {
-    /// `cosine` or `csls`.
+    /// `cosine`, `csls` or `reranked`.
     pub fn name(self) -> &'static str {
-        if self == Self::Csls { "csls" } else { "cosine" }
+        match self {
+            Self::Cosine => "cosine",
+            Self::Csls => "csls",
+            Self::Reranked => "reranked",
+        }
     }
 }
 
@@ -34,11 +43,23 @@ pub struct Translator {
     source: Embeddings,
     target: Embeddings,
     metric: Metric,
+    pub(super) reranker: Option<Reranker>,
 }
 
 impl Translator {
     /// Takes the spaces, and scales their rows to length 1.
     pub fn new(source: Embeddings, target: Embeddings, metric: Metric) -> Result<Self> {
+        Self::with_pairs(source, target, metric, None, &Silent)
+    }
+
+    /// The same, with the training pairs that [`Metric::Reranked`] learns from.
+    pub fn with_pairs(
+        source: Embeddings,
+        target: Embeddings,
+        metric: Metric,
+        train: Option<&Lexicon>,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
         let (from, to) = (source.dim(), target.dim());
         require!(
             from == to,
@@ -46,7 +67,15 @@ impl Translator {
                 .about("the spaces are not aligned")
         );
         require!(source.rows() > 0 && target.rows() > 0, Error::Empty("rows to search"));
-        Ok(Self { source: source.into_unit()?, target: target.into_unit()?, metric })
+        let (source, target) = (source.into_unit()?, target.into_unit()?);
+        let mut reranker = None;
+        if metric == Metric::Reranked {
+            let train = train.filter(|train| !train.pairs.is_empty());
+            let train =
+                train.ok_or(Error::Needs { subject: "reranking", missing: "training pairs" })?;
+            reranker = Some(Reranker::learn(&source, &target, train, progress)?);
+        }
+        Ok(Self { source, target, metric, reranker })
     }
 
     /// The source space, with unit rows.
@@ -76,7 +105,7 @@ impl Translator {
 
     /// For many searches, which then share their indexes.
     pub fn searcher(&self) -> Searcher<'_> {
-        Searcher::new(&self.source.vectors, &self.target.vectors, self.metric)
+        Searcher::new(self)
     }
 
     pub(super) fn metric(&self) -> Metric {
@@ -97,6 +126,26 @@ impl Translator {
             lexicon.pairs.len(),
             progress,
         );
-        search.ranks(&gather(&self.source.vectors, &lexicon.sources()), &lexicon.targets())
+        let mut ranks =
+            search.ranks(&gather(&self.source.vectors, &lexicon.sources()), &lexicon.targets())?;
+        if self.metric == Metric::Reranked {
+            let near: Vec<_> = ranks
+                .iter_mut()
+                .zip(&lexicon.pairs)
+                .filter(|(rank, _)| rank.position <= CANDIDATES as f64)
+                .collect();
+            let lists = self.nearest(
+                &Vec::from_iter(near.iter().map(|(_, pair)| pair.0)),
+                CANDIDATES,
+                progress,
+            )?;
+            for ((rank, &(_, right)), list) in near.into_iter().zip(lists) {
+                let Some(own) = list.iter().find(|one| one.row == right) else { continue };
+                let above = list.iter().filter(|other| other.score > own.score).count();
+                *rank =
+                    Rank::new(above, list.iter().filter(|other| other.score == own.score).count());
+            }
+        }
+        Ok(ranks)
     }
 }

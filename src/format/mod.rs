@@ -8,6 +8,7 @@ mod columns;
 mod csv;
 mod detect;
 mod dictionary;
+mod examples;
 mod fields;
 mod formula;
 mod guard;
@@ -33,6 +34,7 @@ mod writer;
 use std::{fmt, path::Path, str::FromStr};
 
 pub use dictionary::{read_dictionary, read_dictionary_with, read_similarity_set};
+pub use examples::read_examples;
 pub use guard::Guard;
 pub use io::{
     atomic::{AtomicFile, abandon_unfinished_files},
@@ -65,7 +67,7 @@ pub(crate) fn read_text(
     mebibytes: u64,
     kind: &'static str,
 ) -> Result<(String, Vec<u8>)> {
-    let mut source = io::source::Source::raw(path)?.into_text()?.limited(mebibytes, kind)?;
+    let mut source = io::source::Source::open(path)?.into_text()?.limited(mebibytes, kind)?;
     let mut bytes = Vec::new();
     source.append_to(&mut bytes, usize::MAX)?;
     Ok((source.name, bytes))

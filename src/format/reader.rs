@@ -146,6 +146,7 @@ pub fn open<'a>(
         rows: rows.filter(|_| !options.repair).map(|rows| limit.unwrap_or(rows)),
         dim,
         has_words: has_words || words_path.is_some(),
+        is_rotated: false,
         dtype: Dtype::F32,
         buffer_bytes: format.buffer_bytes(),
     };

@@ -49,9 +49,8 @@ pub(super) struct Delimited {
 pub(super) enum VectorCells {
     /// In one cell, with this header, and this byte between its numbers.
     List { name: Vec<u8>, between: u8, has_brackets: bool },
-    /// In a cell for each coordinate, under these names as they were written. At another width,
-    /// each is named by the prefix and a number from `first`.
-    Coordinates { names: Vec<Vec<u8>>, prefix: String, first: usize },
+    /// In a cell for each coordinate, under these names.
+    Coordinates(Vec<String>),
 }
 
 impl Table {

@@ -88,7 +88,12 @@ impl Output {
             self.table = Some(Arc::clone(table));
             return input;
         }
-        if let Some(others) = &table.others {
+        self.leave_columns(input, progress)
+    }
+
+    /// Drops a table's other columns, with a note that names them.
+    pub fn leave_columns<'a>(&self, input: Input<'a>, progress: &dyn Progress) -> Input<'a> {
+        if let Some(others) = input.table.as_ref().and_then(|table| table.others.as_ref()) {
             progress.note(&format!("{}: it does not get the columns {others}", self.file.name()));
         }
         input.without_columns()

@@ -43,6 +43,14 @@ pub(crate) struct Rank {
     pub tied: bool,
 }
 
+impl Rank {
+    /// From the numbers of higher scores and of equal ones, which include its own.
+    pub fn new(above: usize, equal: usize) -> Self {
+        let others = equal.saturating_sub(1);
+        Self { position: (1 + above) as f64 + others as f64 / 2.0, tied: others > 0 }
+    }
+}
+
 /// Rows that are ready to be searched.
 pub(crate) struct Index<'a> {
     rows: ArrayView2<'a, f32>,
@@ -128,8 +136,7 @@ impl<'a> Search<'a> {
             if is_zero(query) {
                 return Rank { position: f64::INFINITY, tied: false };
             }
-            let others = counter.equal.saturating_sub(1);
-            Rank { position: (1 + counter.above) as f64 + others as f64 / 2.0, tied: others > 0 }
+            Rank::new(counter.above, counter.equal)
         };
         let counters = self.scan(queries, start)?.into_iter();
         Ok(counters.zip(flat(queries).chunks_exact(queries.ncols())).map(rank).collect())

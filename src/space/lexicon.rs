@@ -22,6 +22,13 @@ pub struct Dictionary {
     pub pairs: Vec<(Vec<u8>, Vec<u8>)>,
 }
 
+impl Dictionary {
+    /// The same pairs, from target to source.
+    pub fn swapped(self) -> Self {
+        Self { pairs: self.pairs.into_iter().map(|(from, to)| (to, from)).collect(), ..self }
+    }
+}
+
 /// Pairs of words, each with the similarity that people gave it.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct SimilaritySet {
@@ -29,6 +36,15 @@ pub struct SimilaritySet {
     pub name: String,
     /// Two words and their score.
     pub pairs: Vec<(Vec<u8>, Vec<u8>, f64)>,
+}
+
+/// Texts with their classes.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Examples {
+    /// What messages call them.
+    pub name: String,
+    /// A class, and a text or else a premise and a hypothesis.
+    pub lines: Vec<(String, Vec<String>)>,
 }
 
 /// How relevant documents are to queries.
@@ -119,6 +135,16 @@ impl Lexicon {
     /// The target row of each pair.
     pub fn targets(&self) -> Vec<usize> {
         self.pairs.iter().map(|pair| pair.1).collect()
+    }
+
+    /// Holds out the quarter of the source words that have the last rows. They are the most like
+    /// the words that a dictionary lacks.
+    pub(crate) fn split_off_rarest(&self) -> (Self, Self) {
+        let (words, _) = distinct(&self.sources());
+        let first_rare = words.get(words.len() - words.len() / 4).copied().unwrap_or(usize::MAX);
+        let (kept, held_out): (Vec<_>, Vec<_>) =
+            self.pairs.iter().partition(|pair| pair.0 < first_rare);
+        (kept.into(), held_out.into())
     }
 
     /// Splits into `count` (kept, held out) folds by source word, so that no word is on both sides.

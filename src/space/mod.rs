@@ -15,7 +15,7 @@ pub(crate) mod weiszfeld;
 pub use dtype::Dtype;
 pub(crate) use embeddings::check_dim;
 pub use embeddings::{Embeddings, MAX_DIM};
-pub use lexicon::{Dictionary, Judgements, Lexicon, SimilaritySet};
+pub use lexicon::{Dictionary, Examples, Judgements, Lexicon, SimilaritySet};
 pub(crate) use noise::Noise;
 pub(crate) use payload::Payload;
 pub use spectrum::Spectrum;

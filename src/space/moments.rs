@@ -26,7 +26,7 @@ pub(crate) enum Detail {
     /// A Gram matrix from f32 products: enough for the few strongest directions.
     RoughGram,
     /// One from f64 products at first, and f32 once their rounding averages out: enough for a
-    /// subspace. At 768 dimensions, that nearly halves the pass.
+    /// subspace. At 768 dimensions, that takes a third off the fit.
     Gram,
     /// A Gram matrix from f64 products: enough for all of them.
     ExactGram,

@@ -7,7 +7,7 @@ use crate::{
     error::require,
     linalg::rows::{all_finite, flat},
     parallel,
-    space::Payload,
+    space::{Payload, transform::Step},
     sys,
 };
 
@@ -53,6 +53,8 @@ pub struct Shape {
     pub dim: usize,
     /// Whether the rows have words.
     pub has_words: bool,
+    /// Whether a transform has mixed the columns, so that their names no longer hold.
+    pub is_rotated: bool,
     /// The type that holds the values: after `Q8` or `BITS` a small one, and else `F32`.
     pub dtype: Dtype,
     /// The memory that its reader and its writer hold, beyond a few batches.
@@ -253,7 +255,13 @@ impl Transform {
         if self.steps().is_empty() {
             return Ok(batches);
         }
-        let shape = Shape { dim: self.output_dim(), dtype: self.dtype(), ..batches.shape };
+        let shape = Shape {
+            dim: self.output_dim(),
+            dtype: self.dtype(),
+            is_rotated: batches.shape.is_rotated
+                || self.steps().iter().any(|step| matches!(step, Step::Linear(_))),
+            ..batches.shape
+        };
         let transform = self.clone();
         Ok(batches.map(shape, move |batch, _| {
             let vectors = transform.map(batch.vectors);

@@ -1,6 +1,7 @@
 //! Rows in motion: batches, and the ways to keep, sample and count them in bounded memory.
 
 mod batches;
+mod pool;
 mod resources;
 mod sample;
 mod sorter;

@@ -14,6 +14,7 @@ impl<'a> From<&'a Embeddings> for Batches<'a> {
             rows: Some(all.rows()),
             dim: all.dim(),
             has_words: all.words().is_some(),
+            is_rotated: false,
             dtype: Dtype::F32,
             buffer_bytes: 0,
         };
@@ -29,6 +30,7 @@ impl<'a> Batches<'a> {
             rows: Some(view.nrows()),
             dim: view.ncols(),
             has_words: false,
+            is_rotated: false,
             dtype: Dtype::F32,
             buffer_bytes: 0,
         };

@@ -7,7 +7,7 @@ use crate::{
     Batches, Dictionary, Embeddings, Error, Fitted, Lexicon, Pipeline, Progress, Recipe, Resources,
     Result, Transform,
     align::{Alignment, Effort, Method, Settings, scot},
-    eval::Bli,
+    eval::{Bli, Metric, Translator},
 };
 
 /// Everything that decides an alignment.
@@ -19,6 +19,9 @@ pub struct AlignJob {
     pub recipe: Recipe,
     /// Leave the target as it is, and end in its own coordinates. It is for [`Method::Proc`].
     pub keep_target: bool,
+    /// How test pairs are ranked.
+    #[serde(skip)]
+    pub metric: Metric,
     /// The method's settings.
     #[serde(skip)]
     pub settings: Settings,
@@ -81,20 +84,31 @@ impl Pairs {
         Ok(pairs)
     }
 
-    /// Scores any test pairs among the first `targets` rows.
+    /// Scores any test pairs. By cosine, that is among only the first `targets` rows.
     fn score(
         &self,
         alignment: &Alignment,
-        source: &Embeddings,
-        target: &Embeddings,
+        (source, target): (&Embeddings, &Embeddings),
+        metric: Metric,
         targets: usize,
         progress: &dyn Progress,
     ) -> Result<Option<Bli>> {
-        let among = 0..targets.min(target.rows());
-        self.test
-            .as_ref()
-            .map(|test| score_among(alignment, source, target, test, among, progress))
-            .transpose()
+        let Some(test) = &self.test else { return Ok(None) };
+        if metric == Metric::Cosine {
+            return score_among(
+                alignment,
+                source,
+                target,
+                test,
+                0..targets.min(target.rows()),
+                progress,
+            )
+            .map(Some);
+        }
+        let (source, target) = (alignment.source.apply(source)?, alignment.target.apply(target)?);
+        let translator =
+            Translator::with_pairs(source, target, metric, self.train.as_ref(), progress)?;
+        Bli::new(&translator, test, progress).map(Some)
     }
 }
 
@@ -192,7 +206,7 @@ impl AlignJob {
     ) -> Result<(Alignment, Option<Bli>)> {
         let alignment =
             self.method.align(source, target, pairs.train.as_ref(), &self.settings, progress)?;
-        let scores = pairs.score(&alignment, source, target, targets, progress)?;
+        let scores = pairs.score(&alignment, (source, target), self.metric, targets, progress)?;
         Ok((alignment, scores))
     }
 
@@ -206,7 +220,9 @@ impl AlignJob {
         let train = pairs.train.as_ref().filter(|_| self.method == Method::Proc);
         let train = train
             .ok_or(Error::Needs { subject: "keeping the target", missing: "proc, and pairs" })?;
-        self.method.examine(train, [source.dim(), target.dim()], progress)?;
+        if train.pairs.len() < source.dim().min(target.dim()) {
+            progress.note("there are fewer pairs than dimensions, so part of the map is arbitrary; embed more items with both models");
+        }
         let choice = BridgeChoice::new(source, target, train, self.settings.seed, progress)?;
         Ok((choice.kind.fit(source, target, train)?, choice))
     }
@@ -233,7 +249,7 @@ impl AlignJob {
             } else {
                 self.method.align(x, y, pairs.train.as_ref(), &self.settings, progress)?
             };
-            let scores = pairs.score(&alignment, x, y, usize::MAX, progress)?;
+            let scores = pairs.score(&alignment, (x, y), self.metric, usize::MAX, progress)?;
             let kind = bridge.as_ref().map(|choice| choice.kind);
             let diagnosis = Diagnosis::with_bridge(
                 self.method,

@@ -134,12 +134,28 @@ impl Choice {
             winner: (best.recipe.clone(), best.fitted.clone()),
         })
     }
+
+    /// Whether the recommendation loses more than a standard error, and saves nothing for it.
+    pub fn is_worse_than_untouched(&self) -> bool {
+        self.results.iter().any(|Candidate { pipeline, bytes, gain, .. }| {
+            *pipeline == self.best
+                && *bytes >= self.untouched.bytes
+                && gain.gain.map(|gain| -gain) > gain.gain_standard_error
+        })
+    }
 }
 
 fn recommend<'t, 'a>(trials: &'t [Trial<'a>], budget: usize) -> Result<&'t Trial<'a>> {
     let fitting = || trials.iter().filter(|trial| trial.candidate.bytes <= budget);
     let top = fitting().max_by(|a, b| a.candidate.score.total_cmp(&b.candidate.score));
-    let top = top.ok_or(Error::Empty("candidates that fit into so few bytes"))?;
+    let smallest = trials.iter().map(|trial| trial.candidate.bytes).min().unwrap_or(0);
+    let top = top.ok_or_else(|| {
+        Error::out_of_range(
+            "the budget",
+            format!("at least the {smallest} bytes of the smallest candidate"),
+            budget,
+        )
+    })?;
     let close = fitting().filter(|trial| {
         let Gain { gain: lead, gain_standard_error: error } =
             Gain::between(&top.each_score, &trial.each_score);
@@ -221,6 +237,7 @@ impl Scorer<'_> {
             Evidence::Neighbors(_) => {
                 let found = Neighborhoods::new(&queries, kind, corpus, progress)?;
                 let kept = self.untouched.as_ref().unwrap_or(&found).kept_in(&found);
+                require!(!kept.is_empty(), Error::Empty("queries that are not zero"));
                 self.untouched.get_or_insert(found);
                 Ok(kept)
             }

@@ -25,7 +25,7 @@ pub use choose::{Candidate, Choice, Evidence};
 pub use diagnosis::{Diagnosis, Translation};
 pub use dictionary_check::{HeldOut, TrainingFit};
 pub use structure::Structure;
-pub use sweep::{LanguagePair, SignTest, Sweep, SweepResult};
+pub use sweep::{Grid, LanguagePair, Mean, SignTest, Sweep, SweepResult};
 pub use tune::Tunable;
 pub use verdict::{Distortion, Verdict};
 

@@ -13,9 +13,9 @@ use serde::Serialize;
 
 use crate::{
     DEFAULT_SEED, Embeddings, Result,
-    align::{Alignment, Induction, procrustes},
+    align::{Alignment, Induction},
     linalg::{
-        par_product,
+        par_product, procrustes,
         rows::{gather, squared_length},
     },
     search::{Index, Neighbors},

@@ -1,47 +1,81 @@
 //! Scores every normalization under every method, as the paper's tables do.
 
+use std::collections::{BTreeMap, btree_map::Entry};
+
 use serde::Serialize;
 
 use super::{AlignJob, Pairs, doubts};
 use crate::{
     Embeddings, Error, Progress, Recipe, Result,
     align::{Method, Settings},
-    eval::{Bli, Gain},
+    eval::{Bli, Gain, Metric, mean_and_error},
     progress::Muted,
 };
 
-/// A source space and its dictionaries into the sweep's target.
+/// Two of a sweep's spaces, and their dictionaries.
 #[derive(Debug, Clone)]
 pub struct LanguagePair {
-    /// What results call the source.
-    pub name: String,
-    /// Its rows, not yet normalized.
-    pub source: Embeddings,
+    /// The source's place among the spaces.
+    pub source: usize,
+    /// The target's place.
+    pub target: usize,
     /// The pairs to align on, and those to score on.
     pub pairs: Pairs,
+}
+
+/// What a sweep tries on every language pair.
+#[derive(Debug, Clone, Copy)]
+pub struct Grid<'a> {
+    /// The normalizations. Each is compared with the first.
+    pub recipes: &'a [Recipe],
+    /// The methods.
+    pub methods: &'a [Method],
+    /// Their settings.
+    pub settings: Settings,
+    /// How test pairs are ranked.
+    pub metric: Metric,
 }
 
 /// All the scores of a sweep.
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct Sweep {
-    /// By pipeline, then by source, then by method.
+    /// By pipeline, then by language pair, then by method.
     pub results: Vec<SweepResult>,
-    /// Each later pipeline against the first, if there are several sources.
+    /// The mean over the language pairs, by pipeline and then by method.
+    pub means: Vec<Mean>,
+    /// Each later pipeline against the first, if there are several language pairs.
     pub sign_tests: Vec<SignTest>,
 }
 
-/// One source under one pipeline and one method.
+/// One pipeline and one method, over all language pairs.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Mean {
+    /// The pipeline.
+    pub pipeline: String,
+    /// The method.
+    pub method: &'static str,
+    /// The mean MAP.
+    pub map: f64,
+    /// The MAP of each language pair.
+    #[serde(skip)]
+    pub each_map: Vec<f64>,
+}
+
+/// One language pair under one pipeline and one method.
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct SweepResult {
     /// The source's name.
     pub source: String,
+    /// The target's name.
+    pub target: String,
     /// The pipeline.
     pub pipeline: String,
     /// The method.
     pub method: &'static str,
-    /// The scores, by cosine among all targets.
+    /// The scores, among all targets.
     #[serde(flatten)]
     pub scores: Bli,
     /// The MAP above that of the first pipeline, with the same source and method.
@@ -66,82 +100,119 @@ pub struct SignTest {
 }
 
 impl Sweep {
-    /// Normalizes each space once a recipe, and aligns and scores it with each method.
+    /// Normalizes each named space once a recipe, and aligns and scores each pair with each method.
     pub fn run(
+        spaces: &[(String, Embeddings)],
         pairs: &[LanguagePair],
-        target_name: &str,
-        target: &Embeddings,
-        recipes: &[Recipe],
-        methods: &[Method],
-        settings: &Settings,
+        grid: Grid,
         progress: &dyn Progress,
     ) -> Result<Self> {
-        doubts::note(target_name, doubts::order(target), progress);
-        for pair in pairs {
-            doubts::note(&pair.name, doubts::order(&pair.source), progress);
-            let mut dims = [0; 2];
-            for Recipe { pipeline, .. } in recipes {
-                for (dim, space) in dims.iter_mut().zip([&pair.source, target]) {
-                    *dim = pipeline
-                        .output_dim(space.dim())
-                        .map_err(|error| error.about(pipeline))?
-                        .max(*dim);
-                }
-            }
-            for method in methods {
-                let train = pair.pairs.train.as_ref().ok_or(Error::Empty("pairs to align on"))?;
-                method.examine(train, dims, progress).map_err(|error| error.about(&pair.name))?;
-            }
-        }
-        let per_recipe = pairs.len() * methods.len();
-        progress.begin("sweeping", Some(recipes.len() * per_recipe));
-        let (mut results, mut sign_tests) = (Vec::<SweepResult>::new(), Vec::new());
+        let Grid { recipes, methods, settings, metric } = grid;
+        examine(spaces, pairs, grid, progress)?;
+        progress.begin("sweeping", Some(recipes.len() * pairs.len() * methods.len()));
+        let mut sweep = Self { results: Vec::new(), means: Vec::new(), sign_tests: Vec::new() };
         for recipe in recipes {
-            let (pipeline, y) =
-                (recipe.pipeline.to_string(), recipe.normalize_muted(target, progress)?.1);
-            let start = results.len();
-            for pair in pairs {
-                let x = recipe.normalize_muted(&pair.source, progress)?.1;
-                for method in methods {
-                    progress.status(&format!("{} with {pipeline} and {method}", pair.name));
+            let pipeline = recipe.pipeline.to_string();
+            let start = sweep.results.len();
+            let mut normalized = BTreeMap::new();
+            for (index, pair) in pairs.iter().enumerate() {
+                normalized.retain(|space, _| {
+                    pairs[index..].iter().any(|later| [later.source, later.target].contains(space))
+                });
+                for space in [pair.source, pair.target] {
+                    if let Entry::Vacant(place) = normalized.entry(space) {
+                        place.insert(recipe.normalize_muted(&spaces[space].1, progress)?.1);
+                    }
+                }
+                let [source, target] = [pair.source, pair.target].map(|space| &spaces[space].0);
+                for &method in methods {
+                    progress.status(&format!("{source} with {pipeline} and {method}"));
                     let job = AlignJob {
-                        method: *method,
+                        method,
                         recipe: recipe.clone(),
                         keep_target: false,
-                        settings: *settings,
+                        metric,
+                        settings,
                     };
+                    let (x, y) = (&normalized[&pair.source], &normalized[&pair.target]);
                     let (_, scores) =
-                        job.fit_and_score(&x, &y, &pair.pairs, usize::MAX, &Muted(progress))?;
+                        job.fit_and_score(x, y, &pair.pairs, usize::MAX, &Muted(progress))?;
                     let scores = scores.ok_or(Error::Empty("pairs to score"))?;
-                    let gain = (start > 0)
-                        .then(|| scores.gain_over(&results[results.len() - start].scores));
-                    results.push(SweepResult {
-                        source: pair.name.clone(),
+                    let first = sweep.results.get(sweep.results.len() - start);
+                    sweep.results.push(SweepResult {
+                        source: source.clone(),
+                        target: target.clone(),
                         pipeline: pipeline.clone(),
                         method: method.name(),
+                        gain: first
+                            .map(|first| scores.gain_over(&first.scores))
+                            .unwrap_or_default(),
                         scores,
-                        gain: gain.unwrap_or_default(),
                     });
                     progress.advance(1);
                 }
             }
-            for (index, method) in
-                methods.iter().enumerate().filter(|_| start > 0 && pairs.len() > 1)
-            {
-                let of_method = results[start + index..].iter().step_by(methods.len());
-                let wins = of_method.filter(|result| result.gain.gain > Some(0.0)).count();
-                let (pipeline, p) = (pipeline.clone(), binomial_tail(wins, pairs.len()));
-                sign_tests.push(SignTest {
-                    pipeline,
-                    method: method.name(),
+            sweep.summarize(start, &pipeline, methods);
+        }
+        Ok(sweep)
+    }
+
+    /// Adds the means and tests of one pipeline, whose results begin at `start`.
+    fn summarize(&mut self, start: usize, pipeline: &str, methods: &[Method]) {
+        for (index, method) in methods.iter().map(|method| method.name()).enumerate() {
+            let results = || self.results.iter().skip(start + index).step_by(methods.len());
+            let each_map: Vec<_> = results().map(|result| result.scores.map).collect();
+            let language_pairs = each_map.len();
+            if start > 0 && language_pairs > 1 {
+                let wins = results().filter(|result| result.gain.gain > Some(0.0)).count();
+                let p = binomial_tail(wins, language_pairs);
+                self.sign_tests.push(SignTest {
+                    pipeline: pipeline.into(),
+                    method,
                     wins,
-                    language_pairs: pairs.len(),
+                    language_pairs,
                     p,
                 });
             }
+            self.means.push(Mean {
+                pipeline: pipeline.into(),
+                method,
+                map: mean_and_error(&each_map).0,
+                each_map,
+            });
         }
-        Ok(Self { results, sign_tests })
     }
+}
+
+/// Raises every doubt and refusal that the inputs allow, before long work.
+fn examine(
+    spaces: &[(String, Embeddings)],
+    pairs: &[LanguagePair],
+    grid: Grid,
+    progress: &dyn Progress,
+) -> Result<()> {
+    let mut widths = Vec::new();
+    for (name, space) in spaces {
+        doubts::note(name, doubts::order(space), progress);
+        let mut widest = 0;
+        for Recipe { pipeline, .. } in grid.recipes {
+            widest = pipeline
+                .output_dim(space.dim())
+                .map_err(|error| error.about(pipeline))?
+                .max(widest);
+        }
+        widths.push(widest);
+    }
+    for pair in pairs {
+        let train = pair.pairs.train.as_ref().ok_or(Error::Empty("pairs to align on"))?;
+        for method in grid.methods {
+            let dims = [widths[pair.source], widths[pair.target]];
+            method
+                .examine(train, dims, progress)
+                .map_err(|error| error.about(&spaces[pair.source].0))?;
+        }
+    }
+    Ok(())
 }
 
 /// 2⁻ⁿ Σ C(n, i) over i from `wins` to n.

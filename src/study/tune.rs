@@ -7,6 +7,7 @@ use crate::{
     Embeddings, Error, Lexicon, Progress, Recipe, Result,
     align::{Method, Settings},
     error::require,
+    eval::Metric,
     progress::Muted,
 };
 
@@ -50,19 +51,20 @@ impl AlignJob {
             .into_iter()
             .map(|(kept, held_out)| Pairs { train: Some(kept), test: Some(thinned(&held_out)) })
             .collect();
-        let score = |job: &Self, folds: &[Pairs]| {
-            let (x, y) = (
-                job.recipe.normalize_muted(source, progress)?.1,
-                job.recipe.normalize_muted(target, progress)?.1,
-            );
-            let mut sum = 0.0;
-            for fold in folds {
-                let (_, scores) =
-                    job.fit_and_score(&x, &y, fold, QUICK_TARGETS, &Muted(progress))?;
-                sum += scores.map_or(0.0, |scores| scores.map);
-            }
-            Ok(sum / folds.len() as f64)
-        };
+        let score =
+            |job: &Self, folds: &[Pairs]| {
+                let (x, y) = (
+                    job.recipe.normalize_muted(source, progress)?.1,
+                    job.recipe.normalize_muted(target, progress)?.1,
+                );
+                let mut sum = 0.0;
+                for fold in folds {
+                    let (_, scores) = Self { metric: Metric::Cosine, ..job.clone() }
+                        .fit_and_score(&x, &y, fold, QUICK_TARGETS, &Muted(progress))?;
+                    sum += scores.map_or(0.0, |scores| scores.map);
+                }
+                Ok(sum / folds.len() as f64)
+            };
 
         let recipes = candidate_recipes(&self.recipe, tunable, source.rows().max(target.rows()));
         let jobs = recipes.into_iter().map(|recipe| Self { method: Method::Proc, recipe, ..*self });

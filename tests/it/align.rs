@@ -64,8 +64,8 @@ fn written_loss(scratch: &Scratch, method: &str) -> f64 {
         match method {
             "rcsls" => nearest(pair, 10, false).iter().sum::<f64>() / 10.0 - 2.0 * own,
             _ => {
-                (own.exp() + nearest(pair, 150, true).iter().map(|s| s.exp()).sum::<f64>()).ln()
-                    - own
+                let negatives: f64 = nearest(pair, 60, true).iter().map(|s| (4.0 * s).exp()).sum();
+                ((4.0 * own).exp() + negatives).ln() - 4.0 * own
             }
         }
     };
@@ -76,9 +76,10 @@ fn written_loss(scratch: &Scratch, method: &str) -> f64 {
 fn training_lowers_the_loss() {
     let scratch = two_languages(1.0);
     for method in ["rcsls", "contrastive"] {
+        let rounds = if method == "contrastive" { "--rounds 0" } else { "" };
         let losses = |options: &str| {
-            let run =
-                scratch.ok(&format!("align s.vec t.vec -d train -o out -m {method} {options}"));
+            let run = scratch
+                .ok(&format!("align s.vec t.vec -d train -o out -m {method} {rounds} {options}"));
             let reported = run.stderr.split("objective ").nth(1).unwrap().lines().next().unwrap();
             (written_loss(&scratch, method), reported.parse::<f64>().unwrap())
         };

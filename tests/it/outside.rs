@@ -121,3 +121,20 @@ fn scifact_scores_match_float64_numpy() {
         assert!((number(&scores["ndcg_at_10"]) - expected).abs() < 0.002, "{pipeline}: {scores}");
     }
 }
+
+#[test]
+#[ignore = "needs SPECNORM_TEST_DATA and SPECNORM_VECTORS"]
+fn real_vectors_classify_as_scikit_learn_does() {
+    let scratch = scratch_with(&[DATA, VECTORS]);
+    scratch.ok(
+        "align real/en.vec real/de.vec -d outside/dictionaries/en-de.train.5k.tsv -o out --to npy",
+    );
+    for (set, expected, tolerance) in [("sib200", 0.769, 0.03), ("xnli", 0.500, 0.015)] {
+        let files = format!(
+            "--train outside/text/{set}.en.train.tsv.gz --test outside/text/{set}.de.test.tsv.gz"
+        );
+        let scores =
+            scratch.ok(&format!("eval classify out/en.npy out/de.npy {files} --json")).json();
+        assert!((number(&scores["accuracy"]) - expected).abs() < tolerance, "{set}: {scores}");
+    }
+}

@@ -88,7 +88,7 @@ fn choose_keeps_to_the_budget_and_saves_what_it_recommends() {
         scratch.ok("eval neighbors docs.npy small.npy --json").json()["kept"],
         best["score"]
     );
-    scratch.refuses("choose docs.npy --bytes 8 -p L", &["so few bytes"]);
+    scratch.refuses("choose docs.npy --bytes 8 -p L", &["at least the 192 bytes"]);
 }
 
 #[test]

@@ -79,6 +79,9 @@ fn bits_and_bytes_are_stored_small_and_read_back() {
         scratch.ok(&format!("convert small.{extension} --no-bits -o back.vec"));
         assert_eq!(scratch.load("back.vec").dim(), 2);
     }
+    scratch.save("many.npy", &named("w", &noise(2000, 64, 1)));
+    scratch.ok("normalize many.npy -p Q8 -o many.parquet");
+    assert!(scratch.read("many.parquet").len() < 2000 * 90);
     scratch.refuses("normalize in.vec -p BITS+L -o x.vec", &["may only end"]);
     scratch.refuses("normalize in.vec -p CUT(k=17) -o x.vec", &["at most the 16"]);
 }

@@ -249,5 +249,6 @@ fn coordinates_keep_their_names() {
         scratch.write("t.csv", table);
         assert_says(&scratch.ok("convert t.csv -o t.csv").stderr, &["vectors from"]);
         assert_eq!(text(&scratch, "t.csv"), table);
+        assert_says(&scratch.ok("normalize t.csv -o - -p R").text(), &[",x0,x1"]);
     }
 }

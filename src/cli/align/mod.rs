@@ -11,12 +11,13 @@ use super::{
     args::{ReadArgs, RecipeArgs, WriteArgs, positive},
     folder::Folder,
     method_args::{MethodArgs, method_names},
-    spaces::{collect, ensure_words, read_dictionaries},
+    spaces::{RankingArgs, collect, ensure_words, read_dictionaries},
 };
 use crate::{
     Progress, Silent,
     align::{Method, Settings},
     display,
+    eval::Metric,
     format::{AtomicFile, Guard, Input, Output, Written, transform_bytes},
     study::{AlignJob, Mapping, Pairs, Side, Training, Tunable},
 };
@@ -27,10 +28,11 @@ Methods:
   cca, vecmap    rotations after whitening; as quick, and both sides move
   proc-b         proc on a dictionary that it extends; for about 1,000 pairs
   rcsls          a linear map trained for retrieval
-  contrastive    the most accurate, given some thousands of pairs
+  contrastive    the most accurate, given a thousand pairs or more
   self-learning  from 25 pairs, from --identical words, or from nothing
   dlv            proc alternated with one-to-one matching
-  wp             Wasserstein Procrustes; takes no dictionary; the slowest
+  wp             Wasserstein Procrustes; takes no dictionary
+  adv            adversarial training; takes no dictionary; the slowest
   scot           two bare matrices of up to 5,000 rows and any widths
 
 Examples:
@@ -100,6 +102,8 @@ pub struct Args {
     #[arg(long, value_parser = positive, help_heading = "scot")]
     epsilon: Option<f64>,
 
+    #[command(flatten, next_help_heading = "Scoring")]
+    ranking: RankingArgs,
     #[command(flatten)]
     steps: MethodArgs,
     #[command(flatten)]
@@ -148,8 +152,14 @@ impl Args {
     pub(super) fn run(self, console: &Console) -> Result<Status> {
         let mut job = self.job()?;
         let sources = self.files.len() - 1;
-        let dictionaries =
-            read_dictionaries(&self.dictionaries, sources, "-d", &self.read, console)?;
+        let dictionaries = read_dictionaries(
+            &self.dictionaries,
+            sources,
+            "-d",
+            self.ranking.swap,
+            &self.read,
+            console,
+        )?;
         let mut trainings: Vec<_> = dictionaries.into_iter().map(Training::Dictionary).collect();
         let otherwise = match (self.paired, self.identical) {
             (true, _) => Training::Paired,
@@ -157,7 +167,14 @@ impl Args {
             _ => Training::None,
         };
         trainings.resize(sources, otherwise);
-        let tests = read_dictionaries(&self.tests, sources, "--test", &self.read, console)?;
+        let tests = read_dictionaries(
+            &self.tests,
+            sources,
+            "--test",
+            self.ranking.swap,
+            &self.read,
+            console,
+        )?;
         let mut guard =
             self.read.guard(self.files.iter().chain(&self.dictionaries).chain(&self.tests))?;
         let copies = if tests.is_empty() && !job.method.iterates() { 1.3 } else { 2.0 };
@@ -273,10 +290,16 @@ impl Args {
             "--tune needs one source and its training pairs"
         );
         ensure!(!self.keep_target || method == Method::Proc, "--keep-target is for -m proc");
+        let metric = self.ranking.metric();
+        ensure!(
+            metric == Metric::Cosine || !self.tests.is_empty(),
+            "--csls and --rerank are for --test; they change no vector\n  `specnorm translate` takes them too"
+        );
+        ensure!(metric != Metric::Reranked || has_pairs, "--rerank needs training pairs");
         let recipe = self.recipe.recipe(self.pipeline(), self.read.max_vocab)?;
         let settings =
             Settings { neighbors, epsilon, ..self.steps.settings(&[method], recipe.seed)? };
-        Ok(AlignJob { method, recipe, keep_target: self.keep_target, settings })
+        Ok(AlignJob { method, recipe, keep_target: self.keep_target, metric, settings })
     }
 
     fn destinations(

@@ -12,7 +12,6 @@ use crate::{
     },
     display::{counted, escape},
     eval::{Bli, Translator},
-    study::{Pairs, Training},
 };
 
 /// A MAP this high is proof enough that two spaces were aligned.
@@ -42,20 +41,14 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
-        let dictionary = read_dictionary(&self.dictionary, &self.read, console)?;
-        let mut guard =
-            self.read.guard([&self.spaces.source, &self.spaces.target, &self.dictionary])?;
+        let dictionary = read_dictionary(&self.dictionary, self.spaces.swap, &self.read, console)?;
+        let mut guard = self.read.guard(
+            [&self.spaces.source, &self.spaces.target, &self.dictionary]
+                .into_iter()
+                .chain(&self.spaces.rerank),
+        )?;
         let errors_file = self.errors.map(|path| guard.file(&path)).transpose()?;
-        let translator = self.spaces.translator(&self.read, console)?;
-        let test = Pairs::new(
-            &Training::None,
-            Some(&dictionary),
-            translator.source(),
-            translator.target(),
-            console,
-        )?
-        .test
-        .unwrap_or_default();
+        let (translator, test) = self.spaces.translator(Some(&dictionary), &self.read, console)?;
         let scores = Bli::new(&translator, &test, console)?;
         if scores.map < ALIGNED_MAP {
             self.spaces.note_if_unaligned(&translator, console)?;

@@ -1,6 +1,7 @@
 //! `eval`: one file a score.
 
 mod bli;
+mod classify;
 mod foscttm;
 mod neighbors;
 mod retrieval;
@@ -22,6 +23,7 @@ pub struct Args {
 enum Score {
     Bli(bli::Args),
     Similarity(similarity::Args),
+    Classify(classify::Args),
     Retrieval(retrieval::Args),
     Neighbors(neighbors::Args),
     Foscttm(foscttm::Args),
@@ -32,6 +34,7 @@ impl Args {
         match self.score {
             Score::Bli(args) => args.run(console),
             Score::Similarity(args) => args.run(console),
+            Score::Classify(args) => args.run(console),
             Score::Retrieval(args) => args.run(console),
             Score::Neighbors(args) => args.run(console),
             Score::Foscttm(args) => args.run(console),

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use crate::{
     cli::{
@@ -52,6 +52,11 @@ impl Args {
             self.read.open_all(&[self.documents, self.queries.clone()], 2.0, console)?;
         let documents = inputs.remove(0).without_columns().batches;
         let queries = collect(inputs, console)?.remove(0);
+        let (own, other) = (documents.shape().dim, queries.dim());
+        ensure!(
+            own == other,
+            "the documents have {own} dimensions, but the queries have {other}\n  both must come from one model, through one transform"
+        );
         let resources = crate::Resources { progress: console, ..Default::default() };
         let (fitted, documents) = recipe.run(documents, &resources)?;
         let queries =

@@ -49,7 +49,7 @@ pub struct Args {
     all: bool,
 
     /// Keep only pairs that are each other's first choice
-    #[arg(long)]
+    #[arg(long, conflicts_with = "rerank")]
     mutual: bool,
 
     /// Print JSON
@@ -70,7 +70,11 @@ impl Args {
                     .any(|path| *path == Path::new("-")),
             "name the words, since standard input holds a space"
         );
-        let translator = self.spaces.translator(&self.read, console)?;
+        ensure!(
+            !self.spaces.swap || self.spaces.rerank.is_some(),
+            "--swap has no effect without --rerank"
+        );
+        let (translator, _) = self.spaces.translator(None, &self.read, console)?;
         let (from, to) =
             (translator.source().require_words()?, translator.target().require_words()?);
         self.spaces.note_if_unaligned(&translator, console)?;

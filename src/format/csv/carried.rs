@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::layout::TableLayout;
+use super::{header, layout::TableLayout};
 use crate::{
     Batches, Result, Vocab,
     format::{
         chunk::Fault,
-        columns::{Choice, split_number},
+        columns::Choice,
         fields::{
             cells::Splitter, lines::RowParser, list, parse_number::parse_fields,
             write_number::NumberWriter,
@@ -118,20 +118,20 @@ pub(super) fn describe(layout: &TableLayout, separator: u8) -> Delimited {
             has_brackets: list::inside_brackets(example).is_some(),
         }
     } else {
-        let name = columns.all[choice.vector[0]].name.as_deref().unwrap_or_default();
-        let is_plain = |prefix: &str| prefix.chars().all(|c| c.is_alphanumeric() || c == '_');
-        let numbered = split_number(name).filter(|&(prefix, first)| first <= 1 && is_plain(prefix));
-        let (prefix, first) = numbered.unwrap_or_default();
-        let names =
-            choice.vector.iter().filter_map(|&index| names.get(index)).map(|name| name.to_vec());
-        VectorCells::Coordinates { names: names.collect(), prefix: prefix.into(), first }
+        VectorCells::Coordinates(
+            choice
+                .vector
+                .iter()
+                .map(|&index| columns.all[index].name.clone().unwrap_or_default())
+                .collect(),
+        )
     };
     let header = header.map(|_| without_vector(&names, choice, separator));
     Delimited { separator, header, vector }
 }
 
 pub(super) fn write(rows: Batches, table: &Delimited, sink: &mut Sink) -> Result<usize> {
-    let (dim, precision) = (rows.shape().dim, sink.options.precision);
+    let precision = sink.options.precision;
     let (names, between, [opening, closing]) = match table.vector {
         VectorCells::List { ref name, between, has_brackets } => {
             let marks = match (has_brackets, between == table.separator) {
@@ -141,13 +141,11 @@ pub(super) fn write(rows: Batches, table: &Delimited, sink: &mut Sink) -> Result
             };
             (name.clone(), between, marks)
         }
-        VectorCells::Coordinates { ref names, .. } if names.len() == dim => {
-            (names.join(&table.separator), table.separator, ["", ""])
-        }
-        VectorCells::Coordinates { ref prefix, first, .. } => {
-            let names = (first..first + dim).map(|number| format!("{prefix}{number}").into_bytes());
-            (names.collect::<Vec<_>>().join(&table.separator), table.separator, ["", ""])
-        }
+        VectorCells::Coordinates(ref names) => (
+            header::line(&header::coordinates(names, rows.shape()), table.separator),
+            table.separator,
+            ["", ""],
+        ),
     };
     let header = table.header.as_deref().map(before_and_after);
     let header = header.map(|(before, after)| [before, &names, after, b"\n"].concat());

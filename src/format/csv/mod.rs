@@ -7,6 +7,7 @@
 //! ```
 
 mod carried;
+mod header;
 pub(super) mod layout;
 
 use std::sync::{
@@ -31,7 +32,7 @@ use super::{
     sink::{Body, Header, Sink},
     table::{Layout, Table},
 };
-use crate::{Batches, Progress, Remedy, Result, Shape, display::counted};
+use crate::{Batches, Progress, Remedy, Result, display::counted};
 
 /// Opens a table. `header` says whether it has one, where the user did.
 pub(super) fn open(
@@ -150,8 +151,8 @@ pub(super) fn write(rows: Batches, separator: u8, sink: &mut Sink) -> Result<usi
     {
         return carried::write(rows, layout, sink);
     }
-    let (Shape { dim, has_words, .. }, options) = (rows.shape(), sink.options);
-    let header = Header::Fixed(header(dim, has_words, separator, sink.table.as_deref()));
+    let options = sink.options;
+    let header = Header::Fixed(header::of_matrix(rows.shape(), separator, sink.table.as_deref()));
     let escaped = AtomicUsize::new(0);
     let count = sink.write_rows(
         rows,
@@ -179,27 +180,4 @@ pub(super) fn write(rows: Batches, separator: u8, sink: &mut Sink) -> Result<usi
         sink.progress.advise(&note, Remedy::RawLabels);
     }
     Ok(count)
-}
-
-/// The input's names, or else the header that pandas writes: column numbers, after an empty cell
-/// above any labels.
-fn header(dim: usize, has_words: bool, separator: u8, table: Option<&Table>) -> Vec<u8> {
-    let numbered = |prefix| (0..dim).map(|column| format!("{prefix}{column}")).collect();
-    let (label, coordinates) = match table.map(|table| &table.layout) {
-        Some(Layout::Named { label, coordinates }) => (
-            label.clone(),
-            if coordinates.len() == dim { coordinates.clone() } else { numbered("x") },
-        ),
-        _ => (has_words.then(String::new), numbered("")),
-    };
-    let cells = LabelWriter::new(separator);
-    let mut line = Vec::new();
-    for name in label.iter().chain(&coordinates) {
-        let escape = if formula::needs_escape(name.as_bytes()) { "'" } else { "" };
-        cells.write(format!("{escape}{name}").as_bytes(), &mut line);
-        line.push(separator);
-    }
-    line.pop();
-    line.push(b'\n');
-    line
 }

@@ -75,11 +75,12 @@ pub(in crate::format) fn write(rows: Batches, sink: &mut Sink) -> Result<usize> 
         }
         None => guarded(blamed, || Plan::fresh(shape.has_words, dtype))?,
     };
-    // Floats neither repeat nor compress, and nobody filters by their range.
+    // Floats neither repeat nor compress, and nobody filters by their range. Bytes are stored as
+    // INT32, and only a dictionary makes them small.
     let path = ColumnPath::new(vec![plan.vector_name, "list".into(), "element".into()]);
     let properties = properties
         .set_column_compression(path.clone(), Compression::UNCOMPRESSED)
-        .set_column_dictionary_enabled(path.clone(), false)
+        .set_column_dictionary_enabled(path.clone(), matches!(dtype, Dtype::I8 | Dtype::Bits))
         .set_column_statistics_enabled(path, EnabledStatistics::None);
     let file = guarded(blamed, || {
         let schema = Type::group_type_builder("schema").with_fields(plan.fields).build()?;

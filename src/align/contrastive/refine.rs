@@ -1,18 +1,13 @@
-//! `contrastive`: VecMap's two maps, refined so that each pair stands out from its nearest wrong
-//! words (after stage C1 of Li, Liu, Collier, Korhonen and Vulić 2022).
+//! Gradient descent on both maps, so that each pair stands out from its nearest wrong words.
 //!
-//! With s the cosine of mapped rows, a pair's loss is −ln(e^s / (e^s + Σ e^s′)), where s′ runs
+//! With s four times the cosine of mapped rows, a pair's loss is −ln(e^s / (e^s + Σ e^s′)), where s′ runs
 //! over the nearest other targets of its source and the nearest other sources of its target.
 
 use ndarray::{Array2, Axis};
 
-use super::{
-    Alignment, Problem,
-    problem::{Best, Outcome, Side},
-    vecmap::final_maps,
-};
 use crate::{
     Lexicon, Result,
+    align::problem::{Best, Outcome, Problem, Side},
     linalg::{
         par_product, product,
         rows::{add_scaled, dot, flat, flat_mut, gather, prefetch, unit},
@@ -24,21 +19,25 @@ use crate::{
 
 /// The dimension for which rates are stated.
 const RATE_DIM: f64 = 300.0;
-const DECAY: f64 = 0.99;
-const STEPS: usize = 150;
+const DECAY: f64 = 0.995;
+const STEPS: usize = 120;
+/// The article has 1. On held-out training pairs, this ranks better, and with fewer negatives.
+const SHARPNESS: f32 = 4.0;
 const POOL_ROWS: usize = 60_000;
-const NEGATIVES: usize = 150;
+const NEGATIVES: usize = 60;
 /// The negatives change slowly, and finding them costs several steps.
 const STEPS_PER_SEARCH: usize = 15;
 const TILE_ROWS: usize = 256;
 
-pub(super) fn align(problem: &Problem, lexicon: &Lexicon) -> Result<Alignment> {
-    let (x, y) = problem.sides()?;
-    let [source_map, target_map] =
-        final_maps(&x.rows(&lexicon.sources())?, &y.rows(&lexicon.targets())?)?;
+pub(super) fn refine(
+    problem: &Problem,
+    (x, y): (&Side, &Side),
+    lexicon: &Lexicon,
+    [source_map, target_map]: [Array2<f64>; 2],
+) -> Result<[Array2<f64>; 2]> {
     let rows = problem.search_rows(POOL_ROWS);
-    let mut source = Model::new(&x, rows, &lexicon.sources(), source_map)?;
-    let mut target = Model::new(&y, rows, &lexicon.targets(), target_map)?;
+    let mut source = Model::new(x, rows, &lexicon.sources(), source_map)?;
+    let mut target = Model::new(y, rows, &lexicon.targets(), target_map)?;
 
     // Relative to the map, a step shrinks as 1/d, so this keeps its size at any dimension.
     let rate = problem.rate() * source.map.ncols() as f64 / RATE_DIM;
@@ -58,7 +57,7 @@ pub(super) fn align(problem: &Problem, lexicon: &Lexicon) -> Result<Alignment> {
     let last_loss = score_and_descend(&mut source, &mut target, true, None)?;
     best.offer(-last_loss, (source.map, target.map));
     problem.record_kept(-best.score);
-    Ok(problem.solved(x.mapped(&best.map.0), y.mapped(&best.map.1)))
+    Ok(best.map.into())
 }
 
 /// The mean loss of the maps as they are given. With a step size, it then moves them.
@@ -78,13 +77,14 @@ fn score_and_descend(
 
     let (mut source_terms, mut target_terms) =
         (Terms::new(&source_images), Terms::new(&target_images));
+
     let mut loss = 0.0;
     for (pair, (from, to)) in source_negatives.iter().zip(&target_negatives).enumerate() {
         let (i, j) = (source.members[pair], target.members[pair]);
-        let cosine = dot(source_images.row(i), target_images.row(j));
-        let total = cosine.exp() + from.total + to.total;
-        loss += f64::from(total.ln() - cosine);
-        let attraction = cosine.exp() / total - 1.0;
+        let score = SHARPNESS * dot(source_images.row(i), target_images.row(j));
+        let total = score.exp() + from.total + to.total;
+        loss += f64::from(total.ln() - score);
+        let attraction = score.exp() / total - 1.0;
         source_terms.add_pair((i, j), attraction, (from, to), total, &target_images);
         target_terms.add_pair((j, i), attraction, (to, from), total, &source_images);
     }
@@ -201,7 +201,7 @@ impl Model {
                         prefetch(other.row(later));
                     }
                     let negative = other.row(weights[index].0);
-                    weights[index].1 = dot(own.row(member), negative).exp();
+                    weights[index].1 = (SHARPNESS * dot(own.row(member), negative)).exp();
                     add_scaled(&mut direction, weights[index].1, negative);
                 }
                 Ok(Negatives {
