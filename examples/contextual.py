@@ -9,13 +9,13 @@ the tokens of each word as they arrive. It needs torch, transformers, and specno
 
 import argparse
 import gzip
-import re
 import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import regex
 import torch
 from transformers import AutoModel, AutoTokenizer
 
@@ -27,7 +27,7 @@ LAYERS = 4
 def read_sentences(path: Path) -> list[list[str]]:
     """Each line's words and marks, shortest line first, so that batches need little padding."""
     data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-    sentences = (re.findall(r"\w+|[^\w\s]", line) for line in data.decode("utf-8-sig").splitlines())
+    sentences = (regex.findall(r"\w+|[^\w\s]", line) for line in data.decode("utf-8-sig").splitlines())
     return sorted(filter(None, sentences), key=len)
 
 

@@ -88,6 +88,8 @@ pub enum Remedy {
     Labels,
     /// Say whether bytes are packed bits.
     Bits,
+    /// Read a dictionary the other way round.
+    Swap,
     /// Name the column of the vectors.
     Column,
     /// Read text that has no header.

@@ -41,6 +41,7 @@ pub fn flag_for(remedy: &Remedy) -> String {
         Remedy::Header(false) => "if it is data, pass --no-header".into(),
         Remedy::Labels => "say what the first column is with --labels or --no-labels".into(),
         Remedy::Bits => "say which with --bits or --no-bits".into(),
+        Remedy::Swap => "--swap, or `swap` on a line of --pairs, reads them the other way".into(),
         Remedy::Column => "choose one with --column NAME".into(),
         Remedy::Glove => "for text with no header, pass --from glove".into(),
         Remedy::Vocab(file) => format!("name the word list with --vocab {file}"),

@@ -10,7 +10,8 @@ use crate::display::thousands;
 
 /// Convert embeddings to another format, cut, repair or pool them
 ///
-/// Streams: the memory that it needs does not grow with the number of rows.
+/// Streams: the memory that it needs does not grow with the number of rows. With --pool, it grows
+/// with the number of distinct labels.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   specnorm convert glove.txt -o glove.bin
@@ -26,7 +27,7 @@ pub struct Args {
     output: PathBuf,
 
     /// Write the mean of the rows that share a label, most frequent first
-    #[arg(long)]
+    #[arg(long, conflicts_with = "max_vocab")]
     pool: bool,
 
     /// Leave out labels with fewer rows than this

@@ -43,7 +43,7 @@ pub fn against_bytes(choice: &Choice) -> Figure {
 }
 
 /// A group of bars for each language pair, and one for their mean.
-pub fn by_language_pair(sweep: &Sweep, names: &[String]) -> Figure {
+pub fn by_language_pair(title: &str, sweep: &Sweep, names: &[String]) -> Figure {
     let group = |name: &str, map: &dyn Fn(&Mean) -> f64| Group {
         label: literal(name),
         values: sweep.means.iter().map(map).map(Some).collect(),
@@ -56,7 +56,7 @@ pub fn by_language_pair(sweep: &Sweep, names: &[String]) -> Figure {
     if names.len() > 1 {
         groups.push(group("mean", &|mean| mean.map));
     }
-    let row = PanelRow { panels: vec![bars("MAP", &groups)], height: height_of(&groups) };
+    let row = PanelRow { panels: vec![bars(title, &groups)], height: height_of(&groups) };
     arrange(
         vec![row],
         legend(sweep.means.iter().map(|mean| format!("{}, {}", mean.pipeline, mean.method))),

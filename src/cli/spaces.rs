@@ -100,17 +100,6 @@ pub struct AlignedArgs {
 }
 
 impl AlignedArgs {
-    pub fn note_if_unaligned(&self, translator: &Translator, console: &Console) -> Result<()> {
-        if translator.seems_unaligned()? {
-            console.note(&format!(
-                "{} and {} do not seem to be aligned: words find no nearer targets than by chance; run `specnorm align` first",
-                display::path(&self.source),
-                display::path(&self.target)
-            ));
-        }
-        Ok(())
-    }
-
     /// Loads the spaces, and looks up any test pairs in them.
     pub fn translator(
         &self,
@@ -163,4 +152,19 @@ impl RankingArgs {
     pub fn metric(&self) -> Metric {
         metric(self.csls, self.rerank)
     }
+}
+
+pub fn note_if_unaligned(
+    (source, target): (&Path, &Path),
+    translator: &Translator,
+    console: &Console,
+) -> Result<()> {
+    if translator.seems_unaligned()? {
+        console.note(&format!(
+                "{} and {} do not seem to be aligned: words find no nearer targets than by chance; run `specnorm align` first",
+                display::path(source),
+                display::path(target)
+            ));
+    }
+    Ok(())
 }

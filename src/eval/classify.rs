@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use ndarray::{Array1, Array2};
 use serde::Serialize;
 use twox_hash::XxHash3_64;
+use unicode_properties::{GeneralCategoryGroup, UnicodeGeneralCategory};
 
 use super::{logistic::Logistic, mean_and_error};
 use crate::{
@@ -114,6 +115,11 @@ impl Classification {
     }
 }
 
+/// Marks, such as the virama of Indic scripts, belong to their word.
+fn ends_word(c: char) -> bool {
+    !c.is_alphanumeric() && c.general_category_group() != GeneralCategoryGroup::Mark
+}
+
 /// For one text, its vector. For two, u, v, |u − v| and u ⊙ v, side by side.
 fn features(
     space: &Embeddings,
@@ -124,11 +130,7 @@ fn features(
     let (mut words, mut known) = (0, 0);
     let mut vector_of = |text: &String| {
         let mut sum = Array1::<f64>::zeros(space.dim());
-        for word in text
-            .to_lowercase()
-            .split(|c: char| !c.is_alphanumeric())
-            .filter(|word| !word.is_empty())
-        {
+        for word in text.to_lowercase().split(ends_word).filter(|word| !word.is_empty()) {
             words += 1;
             if let Some(row) = vocab.find(word.as_bytes()) {
                 known += 1;

@@ -6,7 +6,8 @@ use super::{fields::cells::Splitter, read_text};
 use crate::{Error, Examples, Result, display::counted, error::require};
 
 const MAX_MEBIBYTES: u64 = 256;
-const HEADERS: [&str; 4] = ["label", "gold_label", "class", "category"];
+const HEADERS: [&str; 8] =
+    ["label", "gold_label", "class", "category", "text", "sentence", "sentence1", "premise"];
 
 /// Reads examples, with or without a header.
 pub fn read_examples(path: impl AsRef<Path>) -> Result<Examples> {
@@ -36,7 +37,10 @@ pub fn read_examples(path: impl AsRef<Path>) -> Result<Examples> {
             );
             return Err(Error::content(format!("{name}:{number}"), cause));
         }
-        if !lines.is_empty() || !HEADERS.contains(&label.to_lowercase().as_str()) {
+        let is_name = |cell: &String| {
+            HEADERS.contains(&cell.trim_matches(['"', ' ']).to_lowercase().as_str())
+        };
+        if !lines.is_empty() || !(is_name(&label) || is_name(&texts[0])) {
             lines.push((label, texts));
         }
     }

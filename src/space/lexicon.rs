@@ -6,7 +6,7 @@ use rand::{SeedableRng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
 
 use crate::{
-    Embeddings, Error, Result, Vocab,
+    Embeddings, Error, Remedy, Result, Vocab,
     display::{counted, thousands},
     error::require,
 };
@@ -87,7 +87,7 @@ impl Lexicon {
                 thousands(pairs.len()),
                 counted(lines, "pair"),
                 thousands(swapped)
-            ));
+            )).map_err(|error| error.with(Remedy::Swap));
         } else if pairs.is_empty() {
             return refusal(format!(
                 "none of its {} is in both vocabularies",

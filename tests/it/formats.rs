@@ -123,9 +123,11 @@ fn tables_from_pandas_r_and_spreadsheets() {
     ] {
         assert_reads(table, "--to vec", CLEAN);
     }
-    for bare in [BARE, &BARE[4..], &BARE.replace("0,1\n", "x,y\n"), &BARE.replace(',', "\t")] {
+    for bare in [BARE, &BARE[4..], &BARE.replace(',', "\t")] {
         assert_reads(bare, "--to csv", BARE);
     }
+    let named = BARE.replace("0,1\n", "x,y\n");
+    assert_reads(&named, "--to csv", &named);
     let labels = ",0\n\"a,b\",1.0\n\"say \"\"hi\"\"\",2.0\n\"two\nlines\",3.0\n7,4.0\n";
     assert_reads(labels, "", labels);
 }

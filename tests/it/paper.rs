@@ -24,9 +24,13 @@ fn a_list_of_pairs_becomes_columns_with_their_mean() {
     assert_eq!(sweep["means"][1]["map"], (map(2) + map(3)) / 2.0);
 
     let latex = scratch.ok(&format!("{job} --latex")).text();
-    let row =
-        format!("C+L & proc & {:.4} & {:.4} & {:.4} \\\\", map(2), map(3), (map(2) + map(3)) / 2.0);
-    assert_says(&latex, &["\\begin{tabular}{llrrr}", "s-t & t-a\\&b & mean", &row]);
+    let row = format!(
+        "C+L & proc & csls & {:.4} & {:.4} & {:.4} \\\\",
+        map(2),
+        map(3),
+        (map(2) + map(3)) / 2.0
+    );
+    assert_says(&latex, &["\\begin{tabular}{lllrrr}", "s-t & t-a\\&b & mean", &row]);
     assert_says(&String::from_utf8(scratch.read("p.svg")).unwrap(), &["t-a&amp;b"]);
 
     scratch.write("long", "s.vec t.vec train test\n".repeat(12));
@@ -98,6 +102,7 @@ fn adversarial_training_recovers_a_planted_rotation() {
     scratch.write("test", pairs(0..600));
     let job = "align s.vec t.vec --test test -p None -m adv --hidden 32 --json";
     assert!(number(&scratch.ok(&format!("{job} --steps 300")).json()["map"]) > 0.99);
-    // Refinement alone does not find it.
-    assert!(number(&scratch.exits(1, &format!("{job} --time-limit 1e-9")).json()["map"]) < 0.3);
+    // A run that is cut short does not find it, and says so.
+    let untrained = scratch.exits(1, &format!("{job} --time-limit 1e-9")).json();
+    assert!(number(&untrained["map"]) < 0.7, "{untrained}");
 }

@@ -13,7 +13,7 @@ fn map(scratch: &Scratch, arguments: &str) -> f64 {
 
 #[test]
 fn self_learning_helps_a_small_dictionary() {
-    let scratch = two_languages(0.7);
+    let scratch = two_languages(1.5);
     scratch.write("few", pairs(0..48));
     let job = "align s.vec t.vec -d few --test test -m contrastive --steps 10";
     let (with, without) = (map(&scratch, job), map(&scratch, &format!("{job} --rounds 0")));
@@ -39,10 +39,11 @@ fn self_learning_adds_nothing_where_the_first_rows_do_not_correspond() {
 #[test]
 fn reranking_learns_spelling_and_agrees_between_commands() {
     // Here a translation shares its digits.
-    let scratch = two_languages(1.5);
+    let scratch = two_languages(2.2);
     let aligning = "s.vec t.vec -d train --test test";
     let reranked = map(&scratch, &format!("align {aligning} -o out --rerank"));
-    assert!(reranked > map(&scratch, &format!("align {aligning} --csls")) + 0.2);
+    let csls = map(&scratch, &format!("align {aligning} --csls"));
+    assert!(reranked > csls + 0.2, "{reranked}, {csls}");
 
     let scores = scratch.ok("eval bli out/s.vec out/t.vec -d test --rerank train --json").json();
     assert!(scores["map"] == reranked && scores["metric"] == "reranked");

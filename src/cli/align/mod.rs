@@ -235,7 +235,7 @@ impl Args {
         console.close(&format!("aligned with {}", job.method));
         if results[0].target_moved && self.output.is_some() {
             let warning = format!(
-                "{} moved too, so it must be indexed again; --keep-target leaves it as it is",
+                "{} moved too, so it must be indexed again; -m proc --keep-target would leave it",
                 target.name
             );
             // Paired rows are mostly meant for an index that exists.

@@ -7,7 +7,7 @@ use crate::{
     cli::{
         Console,
         args::ReadArgs,
-        spaces::{AlignedArgs, read_dictionary},
+        spaces::{AlignedArgs, note_if_unaligned, read_dictionary},
         table::{Cell, ReportArgs, Table},
     },
     display::{counted, escape},
@@ -51,7 +51,7 @@ impl Args {
         let (translator, test) = self.spaces.translator(Some(&dictionary), &self.read, console)?;
         let scores = Bli::new(&translator, &test, console)?;
         if scores.map < ALIGNED_MAP {
-            self.spaces.note_if_unaligned(&translator, console)?;
+            note_if_unaligned((&self.spaces.source, &self.spaces.target), &translator, console)?;
         }
         if let Some(file) = errors_file {
             file.with(errors(&translator, &test, &scores, console)?.delimited(b'\t')?.as_bytes())?

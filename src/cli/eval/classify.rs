@@ -6,11 +6,11 @@ use crate::{
     cli::{
         Console,
         args::ReadArgs,
-        spaces::load,
+        spaces::{load, note_if_unaligned},
         table::{Cell, ReportArgs, Table},
     },
     display::counted,
-    eval::Classification,
+    eval::{Classification, Metric, Translator},
     format::read_examples,
 };
 
@@ -49,6 +49,13 @@ impl Args {
         let spaces = load(&paths, true, &self.read, console)?;
         let scores =
             Classification::new((&spaces[0], &train), (&spaces[spaces.len() - 1], &test), console)?;
+        if let Ok([source, target]) = <[_; 2]>::try_from(spaces) {
+            note_if_unaligned(
+                (&paths[0], &paths[1]),
+                &Translator::new(source, target, Metric::Cosine)?,
+                console,
+            )?;
+        }
         let row = vec![
             ("accuracy", Cell::Score(scores.accuracy)),
             ("accuracy_standard_error", Cell::score(scores.accuracy_standard_error)),

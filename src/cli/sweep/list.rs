@@ -1,6 +1,6 @@
 //! The language pairs of a sweep.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
@@ -18,9 +18,10 @@ pub struct Line {
 /// Reads a source, a target, a training file and a test file a line, and perhaps the word `swap`.
 pub fn read(list: &Path) -> Result<Vec<Line>> {
     let (name, bytes) = read_text(list, 1, "a list of language pairs")?;
-    let locate = |cell: &str| match Path::new(cell).exists() {
-        true => PathBuf::from(cell),
-        false => list.with_file_name(cell),
+    let locate = |cell: &str| {
+        let beside = list.with_file_name(cell);
+        let path = if beside.exists() { beside } else { cell.into() };
+        path.components().filter(|part| *part != Component::CurDir).collect::<PathBuf>()
     };
     let mut lines = Vec::new();
     for (text, number) in String::from_utf8_lossy(&bytes).lines().map(str::trim).zip(1..) {
@@ -33,7 +34,9 @@ pub fn read(list: &Path) -> Result<Vec<Line>> {
             .collect();
         match cells[..] {
             [] => {}
-            [first, ..] if first.starts_with('#') || first.eq_ignore_ascii_case("source") => {}
+            [first, ..]
+                if first.starts_with('#')
+                    || ["source", "src"].contains(&&*first.to_lowercase()) => {}
             [source, target, train, test] | [source, target, train, test, "swap"] => {
                 let [source, target, train, test] = [source, target, train, test].map(locate);
                 lines.push(Line { source, target, train, test, swap: cells.len() == 5 });

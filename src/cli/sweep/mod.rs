@@ -139,7 +139,8 @@ impl Args {
 
         let names = list::names(&lines);
         if let Some(file) = plot {
-            file.write(score_plot::by_language_pair(&sweep, &names))?;
+            let title = format!("MAP ({})", self.ranking.metric().name());
+            file.write(score_plot::by_language_pair(&title, &sweep, &names))?;
         }
         let scores = if self.pairs.is_some() || self.report.latex {
             report::pairs_as_columns(&sweep, &names)

@@ -2,8 +2,15 @@
 
 use crate::{
     cli::table::{Cell, Heading, Table},
+    eval::Metric,
     study::Sweep,
 };
+
+/// The metric, unless it is the paper's cosine.
+pub fn ranking(sweep: &Sweep) -> Option<&'static str> {
+    let metric = sweep.results.first()?.scores.metric;
+    (metric != Metric::Cosine).then(|| metric.name())
+}
 
 /// A row for each pipeline and method, a column for each language pair, and their mean.
 pub fn pairs_as_columns(sweep: &Sweep, names: &[String]) -> Table {
@@ -12,6 +19,7 @@ pub fn pairs_as_columns(sweep: &Sweep, names: &[String]) -> Table {
             (Heading::from("pipeline"), mean.pipeline.as_str().into()),
             ("method".into(), mean.method.into()),
         ];
+        row.extend(ranking(sweep).map(|by| ("by".into(), by.into())));
         row.extend(
             names
                 .iter()
@@ -26,7 +34,7 @@ pub fn pairs_as_columns(sweep: &Sweep, names: &[String]) -> Table {
 
 pub fn row_for_each_result(sweep: &Sweep) -> Table {
     let results = sweep.results.iter().map(|result| {
-        vec![
+        let mut row = vec![
             ("source", result.source.as_str().into()),
             ("pipeline", result.pipeline.as_str().into()),
             ("method", result.method.into()),
@@ -37,7 +45,9 @@ pub fn row_for_each_result(sweep: &Sweep) -> Table {
             ("skipped", result.scores.skipped.into()),
             ("gain", Cell::score(result.gain.gain)),
             ("gain_standard_error", Cell::score(result.gain.gain_standard_error)),
-        ]
+        ];
+        row.extend(ranking(sweep).map(|by| ("by", by.into())));
+        row
     });
     results.collect()
 }

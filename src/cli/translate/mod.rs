@@ -14,7 +14,11 @@ use anyhow::{Result, ensure};
 use printer::Printer;
 use queries::Queries;
 
-use super::{Console, args::ReadArgs, spaces::AlignedArgs};
+use super::{
+    Console,
+    args::ReadArgs,
+    spaces::{AlignedArgs, note_if_unaligned},
+};
 use crate::{
     Progress, Silent,
     display::{counted, quote},
@@ -77,7 +81,7 @@ impl Args {
         let (translator, _) = self.spaces.translator(None, &self.read, console)?;
         let (from, to) =
             (translator.source().require_words()?, translator.target().require_words()?);
-        self.spaces.note_if_unaligned(&translator, console)?;
+        note_if_unaligned((&self.spaces.source, &self.spaces.target), &translator, console)?;
         let has_direction =
             |row: &usize| translator.source().vectors().row(*row).iter().any(|&value| value != 0.0);
         let mut searcher = translator.searcher();

@@ -46,7 +46,7 @@ impl Reranker {
         };
         held_out.pairs.truncate(MAX_LISTS);
         let mut reranker = Self {
-            weights: weights::learn(&[]),
+            weights: weights::CSLS,
             endings: Endings::count(source, target, &kept),
             is_by_frequency,
         };
@@ -70,6 +70,11 @@ impl Reranker {
             reranker.weights = weights::learn(&Vec::from_iter(
                 held_out.pairs.iter().zip(&nearest).filter_map(list),
             ));
+        }
+        if reranker.weights == weights::CSLS {
+            progress.note(
+                "on the training pairs, nothing clearly beats CSLS, so reranking follows that",
+            );
         }
         Ok(Self { endings: Endings::count(source, target, train), ..reranker })
     }

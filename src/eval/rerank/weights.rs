@@ -3,13 +3,19 @@
 use ndarray::{Array1, Array2, Axis, array};
 
 use super::features::{COUNT, Features};
+use crate::eval::Gain;
 use crate::linalg::{
     cross_entropy, minimize,
     rows::{Inner, flat},
 };
 
 /// The weights under which the features rank as CSLS does, at a usual sharpness.
-const CSLS: [f64; 2] = [30.0, -15.0];
+pub(super) const CSLS: Features = {
+    let mut weights = [0.0; COUNT];
+    weights[0] = 30.0;
+    weights[1] = -15.0;
+    weights
+};
 /// How strongly the standardized weights are pulled towards those of CSLS.
 const SHRINKAGE: f64 = 3.0;
 /// The weights are checked on one list in so many at a time.
@@ -24,9 +30,8 @@ pub(super) fn score(weights: &Features, features: &Features) -> f64 {
 
 /// The learned weights, or those of CSLS unless the lists show that learning does better.
 pub(super) fn learn(lists: &[List]) -> Features {
-    let csls = std::array::from_fn(|index| CSLS.get(index).copied().unwrap_or(0.0));
     if lists.len() < 2 * COUNT {
-        return csls;
+        return CSLS;
     }
     let reciprocal_rank = |weights: &Features, (candidates, right): &List| {
         let own = score(weights, &candidates[*right]);
@@ -36,17 +41,17 @@ pub(super) fn learn(lists: &[List]) -> Features {
     let mut plain = Vec::new();
     for fold in 0..FOLDS {
         let kept = lists.iter().enumerate().filter(|(index, _)| index % FOLDS != fold);
-        let weights = fit(&Vec::from_iter(kept.map(|(_, list)| list)), &csls);
+        let weights = fit(&Vec::from_iter(kept.map(|(_, list)| list)));
         for list in lists.iter().skip(fold).step_by(FOLDS) {
             learned.push(reciprocal_rank(&weights, list));
-            plain.push(reciprocal_rank(&csls, list));
+            plain.push(reciprocal_rank(&CSLS, list));
         }
     }
-    let gain = crate::eval::Gain::between(&learned, &plain);
-    if gain.gain > gain.gain_standard_error { fit(&Vec::from_iter(lists), &csls) } else { csls }
+    let gain = Gain::between(&learned, &plain);
+    if gain.gain > gain.gain_standard_error { fit(&Vec::from_iter(lists)) } else { CSLS }
 }
 
-fn fit(lists: &[&List], csls: &Features) -> Features {
+fn fit(lists: &[&List]) -> Features {
     // Only differences within a list matter.
     let centered = |(candidates, _): &&List| {
         let features = Array2::from(candidates.clone());
@@ -74,7 +79,7 @@ fn fit(lists: &[&List], csls: &Features) -> Features {
         }
         (loss, gradient)
     };
-    let direction = Array1::from(csls.to_vec()) * &spreads;
+    let direction = Array1::from(CSLS.to_vec()) * &spreads;
     let sharpness = minimize(array![1.0], |sharpness| {
         let (loss, gradient) = loss(&(&direction * sharpness[0]));
         (loss, array![gradient.inner(&direction)])
