@@ -4,7 +4,7 @@ PYTHON := $(VENV)/bin/python
 # Where `make bench` finds the real vectors, and exports them if they are missing.
 BENCH_VECTORS := $(or $(SPECNORM_VECTORS),target/vectors)
 
-.PHONY: build demo test test-python lint bench microbench spark sentences wheel openblas
+.PHONY: build demo test test-python lint bench microbench spark sentences wheel module openblas
 
 build: openblas
 	cargo build --release --locked
@@ -27,39 +27,42 @@ else
 	cargo test --locked --test it -- --ignored outside::
 endif
 
-test-python: build $(VENV)/requirements.txt
+test-python: build module
 	$(PYTHON) -m pytest -rs tests/python
 
 lint: openblas $(VENV)/requirements.txt
-	cargo fmt --check
+	cargo fmt --all --check
 	rustfmt --check --edition 2024 src/pipeline/stages/*.rs # declared by a macro, which cargo fmt does not follow
 	cargo clippy --locked --no-default-features -- -D warnings
 	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked -p specnorm-python -- -D warnings
 	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --lib
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m mypy
 
-bench: build $(VENV)/requirements.txt
-	cargo build --release --locked --example time_normalize
+bench: build module
 	scripts/real-vectors $(BENCH_VECTORS)
 	$(PYTHON) scripts/bench.py $(SPECNORM) $(BENCH_VECTORS) $(ONLY)
 
 microbench: openblas
 	cargo bench --locked
 
-spark: build $(VENV)/requirements.txt
+spark: build module
 	$(PYTHON) -m pip install --quiet pyspark pyarrow 'pandas<3'
 	$(PYTHON) -m pytest -rs tests/python/test_spark.py
 
-sentences: build $(VENV)/requirements.txt
+sentences: module
 	$(PYTHON) -m pip install --quiet sentence-transformers
-	PATH="$(CURDIR)/target/release:$$PATH" $(PYTHON) examples/sentences.py
+	$(PYTHON) examples/sentences.py
 
-wheel: openblas
-	python3 -m venv $(VENV)
-	$(PYTHON) -m pip install --quiet 'maturin[patchelf]' wheel
-	PATH="$(CURDIR)/$(VENV)/bin:$$PATH" scripts/build-wheel target/wheels
+wheel: openblas $(VENV)/requirements.txt
+	rm -rf target/wheels
+	PATH="$(CURDIR)/$(VENV)/bin:$$PATH" maturin build --release --locked --out target/wheels
+
+# Installs the wheel where the tests and the benchmarks find it.
+module: wheel
+	$(PYTHON) -m pip install --quiet --force-reinstall --no-deps target/wheels/*.whl
 
 openblas:
 	@scripts/install-openblas

@@ -44,7 +44,9 @@ class Encoder:
     def tokens(self, sentences: list[list[str]]) -> Iterator[tuple[str, np.ndarray]]:
         for start in range(0, len(sentences), BATCH):
             batch = sentences[start : start + BATCH]
-            pieces = self.tokenizer(batch, is_split_into_words=True, truncation=True, padding=True, return_tensors="pt")
+            pieces = self.tokenizer(
+                batch, is_split_into_words=True, truncation=True, padding=True, return_tensors="pt"
+            )
             layers = self.model(**pieces, output_hidden_states=True).hidden_states[-LAYERS:]
             for index, vectors in enumerate(torch.stack(layers).sum(0).numpy()):
                 sums: dict[int, np.ndarray] = {}

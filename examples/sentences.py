@@ -1,22 +1,22 @@
-"""Fits a normalization on a corpus of sentence embeddings, and applies it to new queries.
+"""Shrinks a corpus of sentence embeddings, and searches it with new queries.
 
     python examples/sentences.py [CORPUS.txt [QUERY...]]
 
 The corpus has a sentence a line. Without one, it is the first line of every docstring in the top
-modules of Python's standard library. This shows the spectrum and each query's best match, before
+modules of Python's standard library. This shows each query's best match, before
 and after; it does not measure retrieval quality.
 """
 
 import ast
-import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import numpy as np
+import specnorm
 from sentence_transformers import SentenceTransformer
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+PIPELINE = "SVD(k=128)+L+R+Q8"
 QUERIES = ["delete a folder and all that is in it", "shuffle a list", "what day of the week is it"]
 
 
@@ -34,21 +34,15 @@ def main(corpus_file: str | None = None, *given_queries: str) -> None:
     queries = list(given_queries) or QUERIES
     model = SentenceTransformer(MODEL)
 
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        np.save(folder / "corpus.npy", model.encode(corpus))
-        np.save(folder / "queries.npy", model.encode(queries))
-        for command in (
-            "fit corpus.npy -o model.transform",
-            "apply model.transform corpus.npy queries.npy -o normalized",
-            "stats corpus.npy normalized/corpus.npy",
-        ):
-            subprocess.run(["specnorm", *command.split()], cwd=folder, check=True)
-
-        for label, place in (("before", folder), ("after", folder / "normalized")):
-            cosines = np.load(place / "queries.npy") @ np.load(place / "corpus.npy").T
-            for query, row in zip(queries, cosines):
-                print(f"{label:6} {query!r} -> {corpus[row.argmax()]!r} ({row.max():.2f})")
+    documents, asked = model.encode(corpus), model.encode(queries)
+    transform = specnorm.fit(documents, PIPELINE)
+    for label, x, y in (
+        ("before", documents, asked),
+        ("after", transform.apply(documents), transform.apply(asked)),
+    ):
+        print(f"{label}: {x[0].nbytes} bytes a row")
+        for query, scores in zip(queries, y.astype(np.float32) @ x.T):
+            print(f"  {query!r} -> {corpus[scores.argmax()]!r}")
 
 
 if __name__ == "__main__":

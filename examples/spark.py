@@ -2,19 +2,16 @@
 
     spark-submit examples/spark.py IN.parquet OUT.parquet [--column vector] [--sample-mb 128]
 
-The driver fits a transform on a sample. Each task then pipes its rows through `specnorm apply`,
-so the binary must be on the PATH of the driver and of every worker (`pip install` its wheel).
-It needs Spark 4, for `DataFrame.toArrow`.
+The driver fits a transform on a sample, and each task applies it. The wheel must be installed on
+the driver and on every worker. It needs Spark 4, for `DataFrame.toArrow`.
 """
 
 import argparse
-import io
-import subprocess
-import tempfile
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
+import specnorm
 from pyspark.sql import DataFrame, SparkSession
 
 FLOAT_BYTES = 4
@@ -22,14 +19,10 @@ FLOAT_BYTES = 4
 SAMPLE_MB = 128
 
 
-def specnorm(arguments: list[str], vectors: pa.ListArray) -> bytes:
-    """Runs specnorm with the vectors as npy on its standard input."""
+def as_matrix(vectors: pa.ListArray) -> np.ndarray:
     if vectors.null_count or len(vectors.value_lengths().unique()) != 1:
         raise ValueError("every row needs a vector, and all must have one length")
-    npy = io.BytesIO()
-    np.save(npy, vectors.flatten().to_numpy().reshape(len(vectors), -1))
-    command = ["specnorm", *arguments, "-", "-o", "-", "--quiet"]
-    return subprocess.run(command, input=npy.getvalue(), stdout=subprocess.PIPE, check=True).stdout
+    return vectors.flatten().to_numpy().reshape(len(vectors), -1)
 
 
 def sample(table: DataFrame, column: str, megabytes: float) -> pa.ListArray:
@@ -42,18 +35,15 @@ def sample(table: DataFrame, column: str, megabytes: float) -> pa.ListArray:
     return vectors.sample(fraction=min(1.0, fraction), seed=0).toArrow()[column].combine_chunks()
 
 
-def normalize(table: DataFrame, column: str, transform: bytes) -> DataFrame:
+def normalize(table: DataFrame, column: str, transform: specnorm.Transform) -> DataFrame:
     shipped = table.sparkSession.sparkContext.broadcast(transform)
 
     def apply(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        with tempfile.NamedTemporaryFile() as file:
-            file.write(shipped.value)
-            file.flush()
-            for batch in filter(len, batches):
-                matrix = np.load(io.BytesIO(specnorm(["apply", file.name], batch[column])))
-                vectors = pa.FixedSizeListArray.from_arrays(matrix.ravel(), matrix.shape[1])
-                index = batch.schema.get_field_index(column)
-                yield batch.set_column(index, batch.field(index), vectors.cast(batch[column].type))
+        for batch in filter(len, batches):
+            matrix = shipped.value.apply(as_matrix(batch[column]))
+            vectors = pa.FixedSizeListArray.from_arrays(matrix.ravel(), matrix.shape[1])
+            index = batch.schema.get_field_index(column)
+            yield batch.set_column(index, batch.field(index), vectors.cast(batch[column].type))
 
     return table.mapInArrow(apply, table.schema)
 
@@ -67,7 +57,7 @@ def main() -> None:
     options = parser.parse_args()
 
     table = SparkSession.builder.appName("specnorm").getOrCreate().read.parquet(options.input)
-    transform = specnorm(["fit"], sample(table, options.column, options.sample_mb))
+    transform = specnorm.fit(as_matrix(sample(table, options.column, options.sample_mb)))
     normalize(table, options.column, transform).write.parquet(options.output)
 
 

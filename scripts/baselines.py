@@ -134,11 +134,6 @@ def run_pipeline(name: str, source: str, target: str) -> None:
     np.save(target, run_stages(name, np.load(source)))
 
 
-def in_memory(source: str) -> float:
-    a = np.load(source)
-    return timeit.timeit(lambda: normalize(a), number=1)
-
-
 def apply_transform(transform: str, source: str, target: str) -> None:
     with safe_open(transform, "numpy") as file:
         steps = file.metadata()["steps"].split(",")
@@ -172,7 +167,7 @@ def ranks(queries: Matrix, targets: Matrix, own: Matrix) -> Matrix:
     queries, targets = unit_rows(queries), unit_rows(targets)
     scores = np.einsum("ij,ij->i", queries, targets[own])[:, None]
     tiles = (queries @ targets[start : start + 4000].T for start in range(0, len(targets), 4000))
-    return 1 + sum(np.count_nonzero(tile > scores, axis=1) for tile in tiles)
+    return 1 + np.sum([np.count_nonzero(tile > scores, axis=1) for tile in tiles], axis=0)
 
 
 def pair_rows(path: str) -> Matrix:
@@ -270,7 +265,6 @@ def main(job: str, *arguments: str) -> None:
         "bli": score_bli,
         "sweep": sweep,
         "foscttm": foscttm,
-        "normalize": in_memory,
         "make": make_matrix,
         "table": make_table,
         "parquet": normalize_parquet,

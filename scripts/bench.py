@@ -25,6 +25,7 @@ PYTHON = f"env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE {shlex.quote(sys.executa
 PYTHON_ON_ONE_THREAD = f"env OPENBLAS_NUM_THREADS=1 POLARS_MAX_THREADS=1 {PYTHON}"
 TUNED = f"{PYTHON} {shlex.quote(str(SCRIPTS / 'tuned_numpy.py'))}"
 BASELINE = f"{PYTHON} {shlex.quote(str(SCRIPTS / 'baselines.py'))}"
+MODULE = f"{PYTHON} {shlex.quote(str(SCRIPTS / 'time_module.py'))}"
 HAS_AVX512 = "avx512f" in Path("/proc/cpuinfo").read_text()
 
 
@@ -37,12 +38,13 @@ class Case:
     job: str
     ours: str
     baseline: str
+    # Empty if our command times the baseline too, and prints its seconds second.
     theirs: str
     goal: float | None = None
 
 
-def run(command: str) -> tuple[float, float]:
-    """Seconds and peak megabytes. Jobs of baselines.py and library calls report their own seconds."""
+def run(command: str) -> tuple[list[float], float]:
+    """Seconds and peak megabytes. Jobs of baselines.py and time_module.py report their own seconds."""
     for stale in Path().glob("out*"):
         stale.unlink()
     os.sync()
@@ -53,21 +55,25 @@ def run(command: str) -> tuple[float, float]:
     seconds = time.perf_counter() - started
     if status:
         sys.exit(f"failed: {command}")
-    return float(printed) if command.startswith(
-        (BASELINE, "time_normalize")
-    ) else seconds, usage.ru_maxrss * 1024 / 1e6
+    reports = command.startswith((BASELINE, MODULE))
+    return [float(text) for text in printed.split()] if reports else [seconds], usage.ru_maxrss * 1024 / 1e6
+
+
+def missed(is_met: bool) -> str:
+    return "" if is_met else " **missed**"
 
 
 def compare(case: Case) -> str:
-    results: dict[str, list[tuple[float, float]]] = {case.ours: [], case.theirs: []}
+    results: dict[str, list[tuple[list[float], float]]] = {case.ours: [], case.theirs or case.ours: []}
     for _ in range(RUNS):
         for command, earlier in results.items():
-            if sum(seconds for seconds, _ in earlier) < PATIENCE:
+            if sum(sum(seconds) for seconds, _ in earlier) < PATIENCE:
                 earlier.append(run(command))
-    ours, theirs = (min(seconds for seconds, _ in runs) for runs in results.values())
-    our_peak, their_peak = (max(peak for _, peak in runs) for runs in results.values())
+    our_runs, their_runs = results[case.ours], results[case.theirs or case.ours]
+    ours, theirs = min(seconds[0] for seconds, _ in our_runs), min(seconds[-1] for seconds, _ in their_runs)
+    our_peak, their_peak = (max(peak for _, peak in runs) for runs in (our_runs, their_runs))
     ratio = theirs / ours
-    goal = "" if case.goal is None else f"{case.goal:.2g}×" + ("" if ratio >= case.goal else " **missed**")
+    goal = "" if case.goal is None else f"{case.goal:.3g}×{missed(ratio >= case.goal)}"
     cells = [
         case.job,
         f"{ours:.3f} s, {our_peak:.0f} MB",
@@ -176,7 +182,9 @@ def tables() -> Iterator[Case]:
     yield Case("the same in 300 MB", f"{ours} --max-memory 300M --spill-dir .", "in memory", ours)
     run(f"{BASELINE} make 100000 384 made.npy")
     run(f"{BASELINE} table made.npy made.jsonl")
-    yield Case("read 100,000 × 384, JSON Lines", load("made.jsonl"), "Polars", f"{BASELINE} jsonl made.jsonl", 2)
+    yield Case(
+        "read 100,000 × 384, JSON Lines", load("made.jsonl"), "Polars", f"{BASELINE} jsonl made.jsonl", 2
+    )
 
 
 def shrinking() -> Iterator[Case]:
@@ -255,10 +263,22 @@ def search() -> Iterator[Case]:
 
 
 def library() -> Iterator[Case]:
-    for rows, dim in ((3000, 100), (150_000, 200), (40_000, 512)):
-        run(f"{BASELINE} make {rows} {dim} made.npy")
-        job, theirs = f"`Recipe::normalize`, {rows:,} × {dim}", f"{BASELINE} normalize made.npy"
-        yield Case(job, "time_normalize made.npy", "`tuned_numpy.normalize`", theirs, 2)
+    """The Python module, in one process with its baseline."""
+    npy = converted("npy")
+    for rows, dim in ((3000, 100), (40_000, 512)):
+        run(f"{BASELINE} make {rows} {dim} made{dim}.npy")
+    for shape, name, wanted in (
+        ("200,000 × 300", npy, goal(2, 3)),
+        ("3,000 × 100", "made100.npy", 2),
+        ("40,000 × 512", "made512.npy", 2),
+    ):
+        yield Case(
+            f"`normalize`, {shape}", f"{MODULE} normalize {name}", "`tuned_numpy.normalize`", "", wanted
+        )
+    yield Case("`normalize`, alone", f"{MODULE} alone {npy}", "a copy of the input", f"{MODULE} copy {npy}")
+    seconds = run(f"{MODULE} vector")[0][0]
+    print(f"| `apply`, one vector of 384 | {seconds * 1e6:.0f} µs | | | | 100 µs{missed(seconds < 100e-6)} |")
+    yield Case("`load` de.vec", f"{MODULE} load de.vec", "gensim", f"{BASELINE} gensim de.vec", 100)
 
 
 def large() -> Iterator[Case]:
@@ -291,7 +311,7 @@ GROUPS: dict[str, Callable[[], Iterator[Case]]] = {
 
 def main(binary: str, vectors: str, *groups: str) -> None:
     built, real = Path(binary).resolve().parent, Path(vectors).resolve()
-    os.environ["PATH"] = os.pathsep.join([str(built), str(built / "examples"), os.environ["PATH"]])
+    os.environ["PATH"] = os.pathsep.join([str(built), os.environ["PATH"]])
     with tempfile.TemporaryDirectory(dir=real) as folder:
         os.chdir(folder)
         for name in ("en.vec", "de.vec"):

@@ -109,6 +109,14 @@ pub enum Remedy {
 }
 
 impl Error {
+    /// The error under any that only say what it is about.
+    pub fn root(&self) -> &Self {
+        match self {
+            Self::About { error, .. } => error.root(),
+            error => error,
+        }
+    }
+
     pub(crate) fn content(place: impl Display, cause: impl Display) -> Self {
         Self::Content { place: place.to_string(), cause: cause.to_string(), remedy: None }
     }

@@ -1,4 +1,4 @@
-//! Normalize, inspect, align and score word embeddings.
+//! Normalize, shrink, inspect, align and score embeddings.
 //!
 //! Data flows one way: a file becomes [`Batches`] or [`Embeddings`], a [`Recipe`] or an aligner
 //! fits a [`Transform`] to them, and the transformed rows go back to a file.

@@ -43,6 +43,7 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for ExitWhenFull<A> {
     }
 }
 
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
 fn or_exit(memory: *mut u8) -> *mut u8 {
     if memory.is_null() {
         let _ = io::stderr().write_all(b"error: out of memory\n  allow more, or read fewer rows\n");

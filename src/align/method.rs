@@ -182,6 +182,12 @@ impl Method {
         progress: &dyn Progress,
     ) -> Result<Alignment> {
         require!(source.rows() > 0 && target.rows() > 0, Error::Empty("rows to align"));
+        if let Some(rate) = settings.rate {
+            require!(
+                rate.is_finite() && rate > 0.0,
+                Error::out_of_range("the rate", "a number above 0", rate)
+            );
+        }
         let settings = Settings { rate: settings.rate.or(self.default_rate()), ..*settings };
         let problem = Problem::new(source, target, self.preprocessing(), &settings, progress);
         let lexicon = lexicon.filter(|lexicon| !lexicon.pairs.is_empty());

@@ -5,11 +5,7 @@ use crate::{Error, Remedy};
 /// The whole message, with the flag that helps.
 pub fn explain(error: &anyhow::Error) -> String {
     let text = format!("{error:#}");
-    let mut cause = error.downcast_ref::<Error>();
-    while let Some(Error::About { error, .. }) = cause {
-        cause = Some(error);
-    }
-    let advice = match cause {
+    let advice = match error.downcast_ref().map(Error::root) {
         Some(Error::Inapplicable { .. }) => return format!("--{text}"),
         Some(Error::Content { remedy: Some(remedy), .. }) => &flag_for(remedy),
         Some(Error::MemoryLimit { .. }) => "raise --max-memory, or lower --threads",

@@ -20,7 +20,7 @@ pub fn stages_help() -> String {
     for (names, summary) in Pipeline::stages() {
         help += &format!("  {:<10} {:<13} {summary}\n", names[0], names.get(1).unwrap_or(&""));
     }
-    help + "The prefix I- means L once, then the rest --iterations times. None is the empty pipeline."
+    help + "The prefix I- means L once, then the rest --iterations times.\nNone is the empty pipeline."
 }
 
 fn format_names() -> impl TypedValueParser<Value = Format> {
@@ -28,12 +28,7 @@ fn format_names() -> impl TypedValueParser<Value = Format> {
 }
 
 fn dtype_names() -> impl TypedValueParser<Value = Dtype> {
-    PossibleValuesParser::new(["f32", "f16", "i8", "bits"]).map(|name| match name.as_str() {
-        "f16" => Dtype::F16,
-        "i8" => Dtype::I8,
-        "bits" => Dtype::Bits,
-        _ => Dtype::F32,
-    })
+    PossibleValuesParser::new(Dtype::ALL.map(Dtype::name)).try_map(|name| name.parse::<Dtype>())
 }
 
 /// A finite number above zero.

@@ -35,7 +35,7 @@ use console::Console;
 use crate::display::escape;
 pub use crate::sys::ExitWhenFull;
 
-/// Normalize, inspect, align and score word embeddings.
+/// Normalize, shrink, inspect, align and score embeddings.
 ///
 /// Files may be .vec, GloVe, word2vec binary, npy, safetensors, Parquet, JSON Lines, CSV, TSV,
 /// fvecs or fbin, also under gzip, zstd or zip. `-` is standard input or output.

@@ -17,7 +17,7 @@ const EXAMPLES: &str = "\
 Examples:
   specnorm normalize wiki.de.vec -o de.vec
   specnorm normalize in.vec.gz -o out.npy -p 'PR(k=2)+L' --max-vocab 200000
-  specnorm normalize de.vec -o de.vec --fit-rows 20000 --save-transform de.transform";
+  specnorm normalize de.vec -o de.vec --save-transform de.transform";
 
 /// Normalize embeddings
 ///

@@ -45,7 +45,7 @@ pub use reader::{Input, ZeroRows, open};
 pub use recognize::ReadOptions;
 pub use sidecar::sidecar_path;
 pub use sink::WriteOptions;
-pub use transform::{read_transform, transform_bytes};
+pub use transform::{read_transform, transform_bytes, transform_from_bytes};
 pub use writer::Output;
 
 use crate::{Embeddings, Error, Result, Silent, error::find_named};

@@ -26,7 +26,6 @@ use crate::{
     Batches, Dtype, Embeddings, Error, MAX_DIM, Progress, Remedy, Result, Shape, display,
     display::{counted, quote, thousands},
     parallel::lock,
-    space::{check_dim, dtype::unpack_bits},
     stream::{BATCH_ROWS, Job},
 };
 
@@ -179,8 +178,7 @@ pub fn open<'a>(
         });
     }
     if holds_bytes && options.bits == Some(true) {
-        check_dim(8 * dim).map_err(|error| error.about(display::path(path)))?;
-        batches = batches.map(Shape { dim: 8 * dim, ..shape }, |batch, _| Ok(unpack_bits(batch)));
+        batches = batches.unpack_bits().map_err(|error| error.about(display::path(path)))?;
     }
     let unread =
         unread.or(limit.map(|limit| format!("any rows after the first {}", thousands(limit))));

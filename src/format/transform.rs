@@ -57,7 +57,15 @@ pub fn transform_bytes(transform: &Transform, mut notes: BTreeMap<String, String
 
 /// Reads a transform file, and returns the transform with the file's metadata.
 pub fn read_transform(path: impl AsRef<Path>) -> Result<(Transform, BTreeMap<String, String>)> {
-    let mut source = Source::open(path.as_ref())?;
+    read(Source::open(path.as_ref())?)
+}
+
+/// The same, from a file's bytes.
+pub fn transform_from_bytes(bytes: Vec<u8>) -> Result<(Transform, BTreeMap<String, String>)> {
+    read(Source::new("the bytes".into(), std::io::Cursor::new(bytes)))
+}
+
+fn read(mut source: Source) -> Result<(Transform, BTreeMap<String, String>)> {
     let not_a_transform =
         Error::content(&source.name, "this is not a transform").with(Remedy::MakeTransform);
     if detect::binary_format(source.peek(detect::HEAD)?) != Some(Format::Safetensors) {

@@ -1,7 +1,7 @@
 //! The system's OpenBLAS, which serves only for LAPACK.
 //!
 //! Its serial build has no locks, and its OpenMP build counts threads for each caller. So one
-//! caller at a time enters it, and asks for one thread first.
+//! caller at a time enters it, and asks for one thread while it is inside.
 
 use std::{
     ffi::{CStr, c_char, c_int},
@@ -21,16 +21,30 @@ static ENTERED: Mutex<bool> = Mutex::new(false);
 // SAFETY: these are the declarations of OpenBLAS's cblas.h, and none has a precondition.
 unsafe extern "C" {
     safe fn openblas_set_num_threads(threads: c_int);
+    safe fn openblas_get_num_threads() -> c_int;
     safe fn openblas_get_config() -> *const c_char;
 }
 
-/// The right to call LAPACK, for as long as the result lives.
-pub(super) fn enter() -> Result<MutexGuard<'static, bool>> {
+/// The right to call LAPACK.
+pub(super) struct Turn {
+    _one_caller: MutexGuard<'static, bool>,
+    threads: c_int,
+}
+
+/// Others in the process, such as NumPy, may share this OpenBLAS.
+impl Drop for Turn {
+    fn drop(&mut self) {
+        openblas_set_num_threads(self.threads);
+    }
+}
+
+pub(super) fn enter() -> Result<Turn> {
     let mut entered = lock(&ENTERED);
     require!(*entered || sys::can_map(BUFFER_BYTES), Error::AddressSpace { needed: BUFFER_BYTES });
     *entered = true;
+    let threads = openblas_get_num_threads();
     openblas_set_num_threads(1);
-    Ok(entered)
+    Ok(Turn { _one_caller: entered, threads })
 }
 
 /// The OpenBLAS build in use, and the kernel that it chose for this processor.

@@ -163,7 +163,7 @@ vectorized! {
             for (row, factor) in rows.chunks_exact_mut(dim).zip(factors) {
                 if SAFE.contains(&factor) {
                     let factor = T::narrow(factor);
-                    row.iter_mut().for_each(|value| *value = *value * factor);
+                    row.iter_mut().for_each(|value| *value *= factor);
                 } else {
                     let length = squared_length(row).sqrt().max(f64::MIN_POSITIVE);
                     row.iter_mut().for_each(|value| *value = T::narrow((*value).into() / length));

@@ -1,6 +1,6 @@
 //! A pipeline with its options, and the ways to run it.
 
-use std::{collections::BTreeMap, num::NonZeroUsize};
+use std::{collections::BTreeMap, num::NonZeroUsize, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +10,7 @@ use crate::{
     error::require,
     progress::Muted,
     space::moments::Detail,
-    stream::{Reservoir, Store},
+    stream::{Arena, Reservoir, Store},
 };
 
 /// The seed of every random choice, unless another is given.
@@ -64,9 +64,33 @@ impl Recipe {
         rows: &Embeddings,
         progress: &dyn Progress,
     ) -> Result<(Fitted, Embeddings)> {
-        let resources = Resources { progress: &Muted(progress), ..Resources::default() };
-        let (fitted, output) = self.run(rows.into(), &resources)?;
-        Ok((fitted, output.collect()?))
+        let (fitted, normalized) = self.run_in_memory(rows.into(), &Muted(progress))?;
+        Ok((
+            fitted,
+            Embeddings { payload: rows.payload.select(0..normalized.rows()), ..normalized },
+        ))
+    }
+
+    /// Fits to a stream, and returns the fit with the normalized vectors, without their words.
+    pub fn run_in_memory(
+        &self,
+        input: Batches,
+        progress: &dyn Progress,
+    ) -> Result<(Fitted, Embeddings)> {
+        let input = input.reborrow().take(self.max_vocab).bare();
+        let shape = input.shape();
+        let keeps_all = self.shares() == 1 && !self.fits_in_one_pass();
+        let Some(rows) = shape.rows.filter(|_| keeps_all) else {
+            let (fitted, output) =
+                self.run(input, &Resources { progress, ..Resources::default() })?;
+            return Ok((fitted, output.tracked("normalizing", progress).collect()?));
+        };
+        self.pipeline.output_dim(shape.dim)?;
+        Resources::require_memory([shape], 1.0)?;
+        let arena = Arc::new(Arena::new(rows * shape.dim));
+        let (fitted, output) =
+            self.fit_over(input, Store::in_arena(shape, Arc::clone(&arena)), progress)?;
+        Ok((fitted, arena.collect(output.tracked("normalizing", progress))?))
     }
 
     /// Fits to a stream, and returns the fit with the normalized stream.
@@ -154,7 +178,16 @@ impl Recipe {
             room = Some(resources.room_for_rows(shape)? / self.shares());
         }
         let store = Store::new(input.shape(), room.filter(|_| keeps_rows), resources);
-        let mut rows = Fitting::new(input, store, self.seed, resources.progress);
+        self.fit_over(input, store, resources.progress)
+    }
+
+    fn fit_over<'a>(
+        &self,
+        input: Batches<'a>,
+        store: Store,
+        progress: &dyn Progress,
+    ) -> Result<(Fitted, Batches<'a>)> {
+        let mut rows = Fitting::new(input, store, self.seed, progress);
         let terms = self.pipeline.unrolled();
         let rotating = terms.iter().rposition(|term| term.beta().is_some());
         for (index, term) in terms.iter().enumerate() {

@@ -23,6 +23,7 @@ pub(super) struct Block<'a> {
 /// A kernel that this processor can run.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Kernel {
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
     name: &'static str,
     /// Whether it multiplies four columns at once, and not two.
     takes_four: bool,

@@ -1,8 +1,10 @@
 //! The types in which values are stored.
 
+use std::str::FromStr;
+
 use half::{f16, slice::HalfFloatSliceExt};
 
-use crate::{Embeddings, Error, Result, linalg::rows::flat};
+use crate::{Embeddings, Error, Result, error::find_named, linalg::rows::flat};
 
 /// How a value is stored. In memory it is always an `f32`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -18,7 +20,28 @@ pub enum Dtype {
     Bits,
 }
 
+impl FromStr for Dtype {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        find_named("dtype", name, &Self::ALL, |dtype| [dtype.name()])
+    }
+}
+
 impl Dtype {
+    /// Every type.
+    pub const ALL: [Self; 4] = [Self::F32, Self::F16, Self::I8, Self::Bits];
+
+    /// What users call it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::F32 => "f32",
+            Self::F16 => "f16",
+            Self::I8 => "i8",
+            Self::Bits => "bits",
+        }
+    }
+
     /// The size of a row of `dim` values.
     pub fn row_bytes(self, dim: usize) -> usize {
         match self {

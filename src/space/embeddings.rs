@@ -56,6 +56,11 @@ impl Embeddings {
         &self.vectors
     }
 
+    /// The words and the matrix.
+    pub fn into_parts(self) -> (Option<Vocab>, Array2<f32>) {
+        (self.payload.words, self.vectors)
+    }
+
     /// The number of vectors.
     pub fn rows(&self) -> usize {
         self.vectors.nrows()

@@ -107,6 +107,21 @@ impl Lexicon {
         Ok(Self { pairs, skipped: 0 })
     }
 
+    /// Pairs of row numbers, which must lie within the spaces.
+    pub fn of_rows(
+        pairs: Vec<(usize, usize)>,
+        source: &Embeddings,
+        target: &Embeddings,
+    ) -> Result<Self> {
+        for (row, space) in pairs.iter().flat_map(|&(from, to)| [(from, source), (to, target)]) {
+            require!(
+                row < space.rows(),
+                Error::out_of_range("a pair's row", format!("below {}", space.rows()), row)
+            );
+        }
+        Ok(pairs.into())
+    }
+
     /// Pairs the rows of the same items: by label where both sides have labels, and else by position.
     pub fn paired(source: &Embeddings, target: &Embeddings) -> Result<Self> {
         if let Some((own, other)) =

@@ -3,12 +3,7 @@
 use std::{num::NonZeroUsize, sync::Arc};
 
 use crate::{
-    Dtype, Embeddings, Error, Progress, Result, Transform,
-    error::require,
-    linalg::rows::{all_finite, flat},
-    parallel,
-    space::{Payload, transform::Step},
-    sys,
+    Dtype, Embeddings, Error, Progress, Result, linalg::rows::flat, parallel, space::Payload, sys,
 };
 
 /// The rows of a batch: one block, unless it ends early.
@@ -83,6 +78,11 @@ impl<'a> Batches<'a> {
         self.shape
     }
 
+    /// Whether it is known to hold at least one row, and no more than one batch.
+    pub fn is_one_batch(&self) -> bool {
+        self.shape.rows.is_some_and(|rows| (1..=BATCH_ROWS).contains(&rows))
+    }
+
     /// Sets memory aside for the writer that the rows will go to.
     pub(crate) fn reserve(&mut self, bytes: usize) {
         self.shape.buffer_bytes += bytes;
@@ -111,6 +111,7 @@ impl<'a> Batches<'a> {
     }
 
     /// The same stream under a shorter lifetime, to combine with shorter-lived values.
+    #[expect(clippy::map_identity, reason = "it shortens each job's lifetime")]
     pub fn reborrow<'b>(self) -> Batches<'b>
     where
         'a: 'b,
@@ -152,19 +153,6 @@ impl<'a> Batches<'a> {
     pub(crate) fn bare(self) -> Self {
         let shape = Shape { has_words: false, ..self.shape };
         self.map(shape, |batch, _| Ok(Embeddings { payload: Payload::default(), ..batch }))
-    }
-
-    /// Gives bare rows their numbers for words.
-    pub(crate) fn numbered(self) -> Self {
-        if self.shape.has_words {
-            return self;
-        }
-        let shape = Shape { has_words: true, ..self.shape };
-        self.map(shape, |mut batch, first_row| {
-            batch.payload.words =
-                Some((first_row..).take(batch.rows()).map(|row| row.to_string()).collect());
-            Ok(batch)
-        })
     }
 
     /// The first `limit` rows, or all of them.
@@ -241,32 +229,4 @@ pub(super) fn covering<'a>(
         rows = rows.saturating_sub(job.rows);
         Some(job)
     })
-}
-
-impl Transform {
-    /// Transforms rows in memory.
-    pub fn apply(&self, embeddings: &Embeddings) -> Result<Embeddings> {
-        self.stream(embeddings.into())?.collect()
-    }
-
-    /// Transforms a stream as it is consumed.
-    pub fn stream<'a>(&self, batches: Batches<'a>) -> Result<Batches<'a>> {
-        self.accept(batches.shape.dim)?;
-        if self.steps().is_empty() {
-            return Ok(batches);
-        }
-        let shape = Shape {
-            dim: self.output_dim(),
-            dtype: self.dtype(),
-            is_rotated: batches.shape.is_rotated
-                || self.steps().iter().any(|step| matches!(step, Step::Linear(_))),
-            ..batches.shape
-        };
-        let transform = self.clone();
-        Ok(batches.map(shape, move |batch, _| {
-            let vectors = transform.map(batch.vectors);
-            require!(all_finite(flat(&vectors)), Error::Overflow);
-            Ok(Embeddings { vectors, ..batch })
-        }))
-    }
 }

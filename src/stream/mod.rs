@@ -1,5 +1,7 @@
 //! Rows in motion: batches, and the ways to keep, sample and count them in bounded memory.
 
+mod adapters;
+mod arena;
 mod batches;
 mod pool;
 mod resources;
@@ -9,6 +11,7 @@ mod sources;
 mod spill;
 mod store;
 
+pub(crate) use arena::Arena;
 pub(crate) use batches::{BATCH_ROWS, Job, Jobs, PAYLOAD_BYTES};
 pub use batches::{Batches, Shape};
 pub use resources::Resources;

@@ -8,7 +8,9 @@ use std::{num::NonZeroUsize, ops::Range, sync::Arc};
 use bytemuck::cast_slice;
 use ndarray::{Array2, Axis, s};
 
-use super::{BATCH_ROWS, Batches, Job, Jobs, Resources, Shape, batches::covering, spill::Spill};
+use super::{
+    Arena, BATCH_ROWS, Batches, Job, Jobs, Resources, Shape, batches::covering, spill::Spill,
+};
 use crate::{Embeddings, Result, linalg::rows::flat, parallel, space::Payload};
 
 /// A clone shares the rows.
@@ -52,6 +54,14 @@ impl Store {
     pub fn new(shape: Shape, room: Option<usize>, resources: &Resources) -> Self {
         let spill = Arc::new(Spill::new(&resources.spill_dir));
         Self { shape: Shape { rows: Some(0), ..shape }, blocks: Vec::new(), room, spill }
+    }
+
+    /// Keeps bare rows in an arena that has room for all of them.
+    pub fn in_arena(shape: Shape, arena: Arc<Arena>) -> Self {
+        Self {
+            spill: Arc::new(Spill::in_arena(arena)),
+            ..Self::new(shape, Some(0), &Resources::default())
+        }
     }
 
     /// Keeps a stream as it is, in one of `shares` equal parts of the memory.
@@ -230,6 +240,7 @@ impl Held<Array2<f32>> {
 impl<'a> Batches<'a> {
     /// At least the first `head` rows, and then all rows. What cannot be read again is stored, in
     /// one of `shares` equal parts of the memory.
+    #[expect(clippy::map_identity, reason = "it shortens each job's lifetime")]
     pub(crate) fn twice(
         mut self,
         head: Option<NonZeroUsize>,

@@ -1,5 +1,7 @@
 //! The align job: normalize the spaces, align each source with the target, score and judge it.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::{BridgeChoice, Diagnosis, doubts, score_among};
@@ -124,13 +126,26 @@ pub struct Side {
     pub rows: Embeddings,
 }
 
+impl Side {
+    /// Its normalization and then `map`, as one transform, with the notes that its file keeps.
+    pub fn followed_by(
+        &self,
+        map: &Transform,
+        job: &AlignJob,
+    ) -> Result<(Transform, BTreeMap<String, String>)> {
+        let mut notes = self.fitted.provenance(&job.recipe);
+        notes.insert("method".into(), job.method.to_string());
+        Ok((self.fitted.transform.clone().then(map)?, notes))
+    }
+}
+
 /// What brings a side into the shared space.
 #[derive(Debug, Clone)]
 pub enum Mapping {
     /// A transform of its normalized rows.
     Transform(Transform),
     /// Its moved rows, from a method that cannot map new ones.
-    Rows(Embeddings),
+    Rows(Box<Embeddings>),
 }
 
 /// One source, aligned.
@@ -240,7 +255,12 @@ impl AlignJob {
         let (scores, diagnosis, mappings, effort) = if self.method == Method::Scot {
             let coupled = scot::align(x, y, &self.settings, progress)?;
             let diagnosis = Diagnosis::from(&coupled);
-            (None, diagnosis, [coupled.source, coupled.target].map(Mapping::Rows), coupled.effort)
+            (
+                None,
+                diagnosis,
+                [coupled.source, coupled.target].map(Box::new).map(Mapping::Rows),
+                coupled.effort,
+            )
         } else {
             let alignment = if self.keep_target {
                 let (alignment, choice) = self.choose_bridge(x, y, pairs, progress)?;

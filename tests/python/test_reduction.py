@@ -42,9 +42,15 @@ def test_scores_agree_with_trec_eval(specnorm):
     found = json.loads(specnorm("eval", "retrieval", "docs.npy", "queries.npy", "--qrels", "qrels", "--json"))
 
     cosines = queries @ documents.T / np.linalg.norm(documents, axis=1)
-    run = {query: {str(row): float(score) for row, score in enumerate(cosines[int(query)])} for query in qrels}
+    run = {
+        query: {str(row): float(score) for row, score in enumerate(cosines[int(query)])} for query in qrels
+    }
     scores = pytrec_eval.RelevanceEvaluator(qrels, {"ndcg_cut.10", "recall.10,100"}).evaluate(run).values()
-    for ours, theirs in {"ndcg_at_10": "ndcg_cut_10", "recall_at_10": "recall_10", "recall_at_100": "recall_100"}.items():
+    for ours, theirs in {
+        "ndcg_at_10": "ndcg_cut_10",
+        "recall_at_10": "recall_10",
+        "recall_at_100": "recall_100",
+    }.items():
         assert found[ours] == pytest.approx(np.mean([score[theirs] for score in scores]))
 
 

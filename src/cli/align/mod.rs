@@ -132,14 +132,12 @@ impl Destination {
         match mapping {
             Mapping::Transform(map) => {
                 let mut written = self.vectors.write(map.stream((&side.rows).into())?, console)?;
-                let mut notes = side.fitted.provenance(&job.recipe);
-                notes.insert("method".into(), job.method.to_string());
-                let whole = side.fitted.transform.clone().then(map)?;
+                let (whole, notes) = side.followed_by(map, job)?;
                 written.add(self.transform.with(&transform_bytes(&whole, notes))?);
                 Ok(written)
             }
             Mapping::Rows(rows) => {
-                let mut written = self.vectors.write(rows.into(), console)?;
+                let mut written = self.vectors.write(rows.as_ref().into(), console)?;
                 // An earlier method's transform would not give these rows.
                 written.remove(self.transform_path);
                 Ok(written)

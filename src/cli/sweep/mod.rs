@@ -30,8 +30,8 @@ use crate::{
 /// binomial test says whether it wins more often than chance would.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  specnorm sweep en.vec de.vec -d train.tsv --test test.tsv -p None -p I-C+SN+L -m proc -m cca
-  specnorm sweep en.vec de.vec -d train.tsv --test dev.tsv --beta 1,2,3 --iterations 1,5
+  specnorm sweep en.vec de.vec -d train.tsv --test test.tsv -p None -p I-C+SN+L
+  specnorm sweep en.vec de.vec -d train.tsv --test dev.tsv --beta 1,2 -m cca
   specnorm sweep --pairs pairs.tsv -p None -p I-C+SN+L --latex")]
 pub struct Args {
     /// One or more sources, then the target

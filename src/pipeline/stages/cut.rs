@@ -5,7 +5,7 @@ use crate::{Error, MAX_DIM, Result, error::require, space::transform::Step};
 
 pub(super) const DEFINITION: Definition = Definition {
     names: &["CUT", "truncate"],
-    summary: "keep the first columns, of a Matryoshka model: CUT(k=128)",
+    summary: "keep the first columns: CUT(k=128)",
     parse: |given| Ok(Box::new(Cut { k: given.whole("k", None, MAX_DIM)? })),
 };
 

@@ -15,7 +15,7 @@ use crate::{
 
 pub(super) const DEFINITION: Definition = Definition {
     names: &["GeoMediaN"],
-    summary: "subtract the geometric median, then L: GeoMediaN(tolerance=1e-7)",
+    summary: "subtract the geometric median, then L",
     parse: |given| Ok(Box::new(GeoMedian { tolerance: given.positive("tolerance", Some(1e-7))? })),
 };
 

@@ -21,7 +21,7 @@ use crate::{
 
 pub(super) const DEFINITION: Definition = Definition {
     names: &["ITQ"],
-    summary: "learn a rotation, so that BITS loses less: ITQ(rounds=50)",
+    summary: "learn a rotation for BITS: ITQ(rounds=50)",
     parse: |given| Ok(Box::new(Itq { rounds: given.whole("rounds", Some(50), 10_000)? })),
 };
 

@@ -12,7 +12,7 @@ use crate::{
 
 pub(super) const DEFINITION: Definition = Definition {
     names: &["PR", "pca-removal"],
-    summary: "centre, then remove the top principal directions: PR(k=1)",
+    summary: "centre, and remove the top directions: PR(k=1)",
     parse: |given| Ok(Box::new(PcaRemoval { k: given.whole("k", Some(1), MAX_DIM)? })),
 };
 

@@ -9,7 +9,7 @@ use crate::{
 
 pub(super) const DEFINITION: Definition = Definition {
     names: &["SN", "specnorm"],
-    summary: "cap singular values at beta times their root mean square: SN(beta=2)",
+    summary: "cap the singular values: SN(beta=2)",
     parse: |given| Ok(Box::new(SpecNorm { beta: given.positive("beta", Some(DEFAULT_BETA))? })),
 };
 

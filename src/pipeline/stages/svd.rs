@@ -12,7 +12,7 @@ use crate::{
 
 pub(super) const DEFINITION: Definition = Definition {
     names: &["SVD", "truncated-svd"],
-    summary: "shrink to the top singular directions: SVD(k=128) or SVD(share=0.9)",
+    summary: "keep the top directions: SVD(k=128), SVD(share=0.9)",
     parse: |given| Ok(Box::new(Svd::parse(given)?)),
 };
 

@@ -10,7 +10,7 @@ use crate::{
 
 pub(super) const DEFINITION: Definition = Definition {
     names: &["W", "whiten"],
-    summary: "even out the singular values, wholly or in part: W(alpha=1)",
+    summary: "even out the singular values: W(alpha=1)",
     parse: |given| {
         let alpha = given.positive("alpha", Some(1.0))?;
         require!(
