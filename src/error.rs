@@ -55,7 +55,7 @@ pub enum Error {
     Empty(&'static str),
     #[error("the vectors have {found} dimensions, but the transform takes {expected}")]
     WrongWidth { found: usize, expected: usize },
-    #[error("the vectors hold a value that is not finite")]
+    #[error("the vectors hold a value that is not finite as a 32-bit float")]
     NotFinite,
     #[error(
         "a result is beyond the range of 32-bit floats\n  start the pipeline with L, or scale the input down"

@@ -26,14 +26,29 @@ pub struct Rows<'py> {
 
 impl<'py> Rows<'py> {
     pub fn new(given: &Bound<'py, PyAny>) -> PyResult<Self> {
-        let mut array = match given.cast::<PyUntypedArray>() {
-            Ok(array) => array.clone(),
-            Err(_) => given.py().import("numpy")?.call_method1("asarray", (given,))?.cast_into()?,
+        let as_array = |value: &Bound<'py, PyAny>| -> PyResult<Bound<'py, PyUntypedArray>> {
+            match value.cast::<PyUntypedArray>() {
+                Ok(array) => Ok(array.clone()),
+                Err(_) => Ok(value
+                    .py()
+                    .import("numpy")?
+                    .call_method1("asarray", (value,))?
+                    .cast_into()?),
+            }
         };
+        let mut array = as_array(given)?;
+        if array.dtype().kind() == b'O' {
+            // A data frame's column of vectors.
+            array = as_array(&array.call_method0("tolist")?)?;
+        } else if array.hasattr("mask")?
+            && array.getattr("mask")?.call_method0("any")?.is_truthy()?
+        {
+            return Err(PyValueError::new_err("the array has masked values"));
+        }
         if !b"fiub".contains(&array.dtype().kind()) || !(1..=2).contains(&array.ndim()) {
             let (dtype, shape) = (array.dtype(), array.shape());
             return Err(PyValueError::new_err(format!(
-                "expected a matrix of real numbers, or one vector, but found {dtype} of shape {shape:?}"
+                "expected a dense matrix of real numbers, or one vector, but found {dtype} of shape {shape:?}"
             )));
         }
         let is_one_vector = array.ndim() == 1;
@@ -59,14 +74,18 @@ impl<'py> Rows<'py> {
     }
 
     /// The rows for a file, in which the results of `Q8` and `BITS` keep their types.
-    pub fn stored(&self) -> PyResult<Batches<'_>> {
-        Ok(match self.array {
-            Borrowed::I8(_) => self.batches()?.with_dtype(Dtype::I8),
-            Borrowed::U8(_) => {
-                self.batches()?.unpack_bits().map_err(exception)?.with_dtype(Dtype::Bits)
+    pub fn stored(&self, is_packed: Option<bool>) -> PyResult<Batches<'_>> {
+        let batches = self.batches()?;
+        match (&self.array, is_packed) {
+            (Borrowed::I8(_), _) => Ok(batches.with_dtype(Dtype::I8)),
+            (Borrowed::U8(_), Some(true)) => {
+                Ok(batches.unpack_bits().map_err(exception)?.with_dtype(Dtype::Bits))
             }
-            _ => self.batches()?,
-        })
+            (Borrowed::U8(_), None) => Err(PyValueError::new_err(
+                "uint8 values may be packed bits or numbers; say which with bits=True or False",
+            )),
+            _ => Ok(batches),
+        }
     }
 
     /// A result for these rows, in the type that a file would hold, and with their number of axes.

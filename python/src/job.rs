@@ -14,12 +14,17 @@ use pyo3::{
     exceptions::{PyMemoryError, PyOSError, PyUserWarning, PyValueError},
     prelude::*,
 };
-use specnorm::{Error, Progress};
+use specnorm::{Error, Progress, Remedy};
 
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 pub fn exception(error: Error) -> PyErr {
-    let message = error.to_string();
+    let mut message = error.to_string();
+    if let Error::Content { remedy: Some(remedy), .. } = error.root()
+        && let Some(keyword) = keyword_for(remedy)
+    {
+        message += &format!("\n  see the option `{keyword}` of specnorm.load");
+    }
     match error.root() {
         Error::Io { cause, .. } | Error::Spill { cause, .. } => {
             io::Error::new(cause.kind(), message).into()
@@ -27,6 +32,20 @@ pub fn exception(error: Error) -> PyErr {
         Error::OutOfMemory { .. } => PyMemoryError::new_err(message),
         _ => PyValueError::new_err(message),
     }
+}
+
+fn keyword_for(remedy: &Remedy) -> Option<&'static str> {
+    Some(match remedy {
+        Remedy::DropRows | Remedy::KeepRows(_) => "repair",
+        Remedy::Header(_) => "header",
+        Remedy::Labels => "labels",
+        Remedy::Bits => "bits",
+        Remedy::Column => "column",
+        Remedy::Glove => "format",
+        Remedy::Vocab(_) => "vocab",
+        Remedy::Tensor => "tensor",
+        _ => return None,
+    })
 }
 
 struct Listener {

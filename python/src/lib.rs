@@ -16,8 +16,9 @@ mod _native {
         types::{PyBytes, PyDict, PyString},
     };
     use specnorm::{
-        Lexicon, Progress, Resources, Vocab,
+        Batches, Lexicon, Progress, Recipe, Resources, Vocab,
         align::Method,
+        display,
         format::{self, Format, Output},
         study::{AlignJob, Mapping, Pairs},
     };
@@ -40,6 +41,22 @@ mod _native {
         Resources { progress, ..Resources::default() }
     }
 
+    /// Runs `work` on the rows, with a note if the recipe has moved any that were zero.
+    fn noting_zero_rows<'a, T>(
+        name: &str,
+        rows: Batches<'a>,
+        recipe: &Recipe,
+        progress: &dyn Progress,
+        work: impl FnOnce(Batches<'a>) -> specnorm::Result<T>,
+    ) -> specnorm::Result<T> {
+        let (rows, zero_rows) = rows.count_zero_rows(name);
+        let result = work(rows)?;
+        if recipe.pipeline.moves_origin() {
+            zero_rows.note_moved(progress);
+        }
+        Ok(result)
+    }
+
     /// Reads a file of any format, and returns its words and its float32 matrix.
     ///
     /// The words are None for a bare matrix. The options are those of the command line: format,
@@ -55,7 +72,11 @@ mod _native {
         let reading = options.reading()?;
         options.finish()?;
         let loaded = job::run(py, |progress| {
-            let rows = format::open(&path, &reading, progress)?.without_columns().batches;
+            let input = format::open(&path, &reading, progress)?;
+            if let Some((used, others)) = input.columns_used().zip(input.other_columns()) {
+                progress.note(&format!("{}: {used}; not loaded: {others}", display::path(&path)));
+            }
+            let rows = input.without_columns().batches;
             Resources::require_memory([rows.shape()], 1.0)?;
             rows.tracked("reading", progress).collect()
         })?;
@@ -73,8 +94,8 @@ mod _native {
 
     /// Writes a matrix and any words atomically, in the format of the extension or else as .vec.
     ///
-    /// An int8 matrix stays int8, and a uint8 one is taken for packed bits. The options are format,
-    /// precision and dtype.
+    /// An int8 matrix stays int8, and uint8 stays uint8 where the format has that type; elsewhere
+    /// `bits` must say whether it holds packed bits. The other options are format, precision and dtype.
     #[pyfunction]
     #[pyo3(signature = (path, x, words=None, **options))]
     fn save<'py>(
@@ -86,25 +107,34 @@ mod _native {
     ) -> PyResult<()> {
         let options = Options(options);
         let writing = options.writing()?;
+        let bits = options.take("bits")?;
         options.finish()?;
         let rows = Rows::new(x)?;
-        let mut batches = rows.stored()?;
+        let output =
+            py.detach(|| Output::create(&path, &writing, Format::Vec)).map_err(exception)?;
+        // Where bytes are stored as they are, it does not matter what they stand for.
+        let keeps_bytes = output.format().has_dtypes() && writing.dtype.is_none();
+        let mut batches = rows.stored(bits.or(keeps_bytes.then_some(true)))?;
         if let Some(words) = words {
             batches = batches.with_words(encode(&words)?).map_err(exception)?;
         }
-        job::run(py, |progress| {
-            Output::create(&path, &writing, Format::Vec)?.write(batches, progress)?.commit()
-        })
+        job::run(py, |progress| output.write(batches, progress)?.commit())
     }
 
     fn encode(words: &Bound<PyAny>) -> PyResult<Vocab> {
-        if words.is_instance_of::<PyString>() {
+        if words.is_instance_of::<PyString>() || words.is_instance_of::<PyBytes>() {
             return Err(PyValueError::new_err("words must be a list, and not one string"));
         }
         let mut vocab = Vocab::default();
         for word in words.try_iter()? {
             let mut word = word?;
             if !word.is_instance_of::<PyBytes>() {
+                if !word.is_instance_of::<PyString>() && word.extract::<i128>().is_err() {
+                    return Err(PyValueError::new_err(format!(
+                        "a word must be a string or an integer, not {}",
+                        word.repr()?
+                    )));
+                }
                 word = word.str()?.call_method1("encode", ("utf-8", UNDECODABLE))?;
             }
             vocab.push(word.extract()?);
@@ -124,12 +154,14 @@ mod _native {
         pipeline: &str,
         options: Option<Keywords<'py>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let options = Options(options);
-        let recipe = options.recipe(pipeline)?;
-        options.finish()?;
+        let recipe = Options(options).only_recipe(pipeline)?;
         let rows = Rows::new(x)?;
         let input = rows.batches()?;
-        let (fitted, result) = job::run(py, |progress| recipe.run_in_memory(input, progress))?;
+        let (fitted, result) = job::run(py, |progress| {
+            noting_zero_rows("x", input, &recipe, progress, |rows| {
+                recipe.run_in_memory(rows, progress)
+            })
+        })?;
         rows.answer(py, result, fitted.transform.dtype())
     }
 
@@ -142,12 +174,14 @@ mod _native {
         pipeline: &str,
         options: Option<Keywords<'py>>,
     ) -> PyResult<Transform> {
-        let options = Options(options);
-        let recipe = options.recipe(pipeline)?;
-        options.finish()?;
+        let recipe = Options(options).only_recipe(pipeline)?;
         let rows = Rows::new(x)?;
         let input = rows.batches()?;
-        let fitted = job::run(py, |progress| recipe.fit(input, &resources(progress)))?;
+        let fitted = job::run(py, |progress| {
+            noting_zero_rows("x", input, &recipe, progress, |rows| {
+                recipe.fit(rows, &resources(progress))
+            })
+        })?;
         let notes = fitted.provenance(&recipe);
         Ok((fitted.transform, notes).into())
     }
@@ -161,9 +195,7 @@ mod _native {
         pipeline: &str,
         options: Option<Keywords<'py>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let options = Options(options);
-        let recipes = [options.recipe(pipeline)?];
-        options.finish()?;
+        let recipes = [Options(options).only_recipe(pipeline)?];
         let rows = Rows::new(x)?;
         let input = rows.batches()?;
         let spaces = job::run(py, |progress| {
@@ -194,6 +226,13 @@ mod _native {
             options.recipe(pipeline.unwrap_or(AlignJob::default_pipeline(method, keep_target)))?;
         let settings = options.settings(recipe.seed)?;
         options.finish()?;
+        settings.refuse_idle_options(&[method]).map_err(exception)?;
+        if (pairs.is_some() && !method.takes_dictionary())
+            || (pairs.is_none() && method.needs_dictionary())
+        {
+            let need = if pairs.is_some() { "takes no" } else { "needs" };
+            return Err(PyValueError::new_err(format!("{method} {need} pairs")));
+        }
         if method == Method::Scot {
             return Err(PyValueError::new_err(
                 "scot has no transforms; run it with the command `specnorm align`",
@@ -210,8 +249,13 @@ mod _native {
         let (source, target) = (Rows::new(x)?, Rows::new(z)?);
         let (source, target) = (source.batches()?, target.batches()?);
         job::run(x.py(), |progress| {
+            let side = |name, rows, job: &AlignJob| {
+                noting_zero_rows(name, rows, &job.recipe, progress, |rows| {
+                    job.side(name, rows, progress)
+                })
+            };
             let (source, target) =
-                (job.side("x", source, progress)?, job.for_target().side("z", target, progress)?);
+                (side("x", source, &job)?, side("z", target, &job.for_target())?);
             let train = pairs
                 .map(|pairs| Lexicon::of_rows(pairs, &source.rows, &target.rows))
                 .transpose()?;

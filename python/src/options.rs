@@ -28,6 +28,12 @@ impl<'py> Options<'py> {
         value.extract::<Option<T>>().map_err(invalid)
     }
 
+    /// The recipe, for a function that takes no other options.
+    pub fn only_recipe(self, pipeline: &str) -> PyResult<Recipe> {
+        let recipe = self.recipe(pipeline)?;
+        self.finish().map(|()| recipe)
+    }
+
     /// Refuses any keyword that is left.
     pub fn finish(self) -> PyResult<()> {
         match self.0.and_then(|given| given.keys().into_iter().next()) {
@@ -41,14 +47,16 @@ impl<'py> Options<'py> {
     pub fn recipe(&self, pipeline: &str) -> PyResult<Recipe> {
         let overrides =
             Overrides { beta: self.take("beta")?, iterations: self.take("iterations")? };
-        Ok(Recipe {
+        let recipe = Recipe {
             pipeline: Pipeline::parse_all(&[pipeline], overrides).map_err(exception)?.remove(0),
             keep_basis: self.take("keep_basis")?.unwrap_or(false),
             fit_rows: self.take("fit_rows")?,
             sample: self.take("sample")?,
             seed: self.take("seed")?.unwrap_or(DEFAULT_SEED),
             max_vocab: None,
-        })
+        };
+        Recipe::refuse_idle_options(std::slice::from_ref(&recipe)).map_err(exception)?;
+        Ok(recipe)
     }
 
     pub fn settings(&self, seed: u64) -> PyResult<Settings> {

@@ -29,7 +29,7 @@ pub use method::Method;
 use problem::Problem;
 pub(crate) use self_learning::Induction;
 
-use crate::{DEFAULT_SEED, Transform, linalg::procrustes};
+use crate::{DEFAULT_SEED, Error, Result, Transform, error::require, linalg::procrustes};
 
 /// The settings of the methods that work in steps. `None` is each method's own default.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -69,6 +69,34 @@ impl Default for Settings {
             neighbors: None,
             epsilon: None,
         }
+    }
+}
+
+impl Settings {
+    /// Refuses a setting that none of the methods would heed.
+    pub fn refuse_idle_options(&self, methods: &[Method]) -> Result<()> {
+        let iterates = methods.iter().any(|method| method.iterates());
+        let has_rate = methods.iter().any(|method| method.default_rate().is_some());
+        let searches = iterates && methods != [Method::Scot];
+        for (option, is_given, is_heeded, why) in [
+            ("rate", self.rate.is_some(), has_rate, "only rcsls, contrastive, wp and adv have one"),
+            ("steps", self.steps.is_some(), iterates, "this method takes one step"),
+            ("time_limit", self.time_limit.is_some(), iterates, "this method takes one step"),
+            ("search_rows", self.search_rows.is_some(), searches, "this method uses all rows"),
+            (
+                "rounds",
+                self.rounds.is_some(),
+                methods.contains(&Method::Contrastive),
+                "it is for contrastive",
+            ),
+            ("hidden", self.hidden.is_some(), methods.contains(&Method::Adv), "it is for adv"),
+        ] {
+            require!(
+                is_heeded || !is_given,
+                Error::inapplicable(option, format!("has no effect: {why}"))
+            );
+        }
+        Ok(())
     }
 }
 

@@ -6,7 +6,9 @@ use crate::{Error, Remedy};
 pub fn explain(error: &anyhow::Error) -> String {
     let text = format!("{error:#}");
     let advice = match error.downcast_ref().map(Error::root) {
-        Some(Error::Inapplicable { .. }) => return format!("--{text}"),
+        Some(Error::Inapplicable { option, .. }) => {
+            return text.replacen(option, &format!("--{}", option.replace('_', "-")), 1);
+        }
         Some(Error::Content { remedy: Some(remedy), .. }) => &flag_for(remedy),
         Some(Error::MemoryLimit { .. }) => "raise --max-memory, or lower --threads",
         Some(Error::OutOfMemory { .. } | Error::TooManyRows { .. }) => {

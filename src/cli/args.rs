@@ -275,16 +275,10 @@ impl FitArgs {
         max_vocab: Option<NonZeroUsize>,
     ) -> Result<Vec<Recipe>> {
         let Self { keep_basis, fit_rows, sample, seed } = *self;
-        ensure!(
-            !keep_basis || pipelines.iter().any(|pipeline| pipeline.beta().is_some()),
-            "--keep-basis has no effect: it only keeps SN from rotating"
-        );
-        ensure!(
-            fit_rows.or(sample).is_none() || pipelines.iter().any(Pipeline::needs_fitting),
-            "--fit-rows and --sample have no effect: no stage learns from the rows"
-        );
         let recipe = |pipeline| Recipe { pipeline, keep_basis, fit_rows, sample, seed, max_vocab };
-        Ok(pipelines.into_iter().map(recipe).collect())
+        let recipes: Vec<_> = pipelines.into_iter().map(recipe).collect();
+        Recipe::refuse_idle_options(&recipes)?;
+        Ok(recipes)
     }
 }
 

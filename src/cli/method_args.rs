@@ -2,7 +2,7 @@
 
 use std::{num::NonZeroUsize, time::Duration};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::args::positive;
@@ -42,27 +42,9 @@ impl MethodArgs {
     /// Refuses an option that none of the methods would heed.
     pub fn settings(&self, methods: &[Method], seed: u64) -> Result<Settings> {
         let Self { rate, steps, search_rows, rounds, hidden, time_limit } = *self;
-        ensure!(
-            rounds.is_none() || methods.contains(&Method::Contrastive),
-            "--rounds is for -m contrastive"
-        );
-        ensure!(hidden.is_none() || methods.contains(&Method::Adv), "--hidden is for -m adv");
-        let iterates = methods.iter().any(|method| method.iterates());
-        ensure!(
-            rate.is_none() || methods.iter().any(|method| method.default_rate().is_some()),
-            "--rate has no effect: only rcsls, contrastive, wp and adv have one"
-        );
-        ensure!(
-            search_rows.is_none() || (iterates && methods != [Method::Scot]),
-            "--search-rows has no effect on this method"
-        );
-        ensure!(
-            iterates || (steps.is_none() && time_limit.is_none()),
-            "--steps and --time-limit have no effect: this method takes one step"
-        );
         let time_limit =
             time_limit.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
-        Ok(Settings {
+        let settings = Settings {
             rate,
             steps,
             search_rows,
@@ -71,7 +53,9 @@ impl MethodArgs {
             rounds,
             hidden,
             ..Settings::default()
-        })
+        };
+        settings.refuse_idle_options(methods)?;
+        Ok(settings)
     }
 }
 

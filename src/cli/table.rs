@@ -218,8 +218,13 @@ impl Table {
         let can_split = fits(&Vec::from_iter(0..first.len().min(names + 2)));
         for column in names..first.len() {
             if can_split && columns.len() > names && !fits(&[&columns[..], &[column]].concat()) {
+                // A standard error stays beside its score.
+                let is_error = matches!(first[column].0, Heading::Key(key) if heading(key) == "±");
+                let score =
+                    (is_error && columns.len() > names + 1).then(|| columns.pop()).flatten();
                 parts.push(self.part(&columns, markdown));
                 columns.truncate(names);
+                columns.extend(score);
             }
             columns.push(column);
         }

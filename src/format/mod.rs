@@ -41,13 +41,14 @@ pub use io::{
     commit::Written,
 };
 pub use judgements::read_judgements;
-pub use reader::{Input, ZeroRows, open};
+pub use reader::{Input, open};
 pub use recognize::ReadOptions;
 pub use sidecar::sidecar_path;
 pub use sink::WriteOptions;
 pub use transform::{read_transform, transform_bytes, transform_from_bytes};
 pub use writer::Output;
 
+pub use crate::stream::ZeroRows;
 use crate::{Embeddings, Error, Result, Silent, error::find_named};
 
 /// Reads a whole file of any format, with default options.
@@ -148,7 +149,8 @@ impl Format {
         named.or(matches!(extension, "json" | "ndjson").then_some(Self::Jsonl))
     }
 
-    fn has_dtypes(self) -> bool {
+    /// Whether it can store values in other types than `f32`.
+    pub fn has_dtypes(self) -> bool {
         matches!(self, Self::Npy | Self::Safetensors | Self::Parquet)
     }
 

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
     sync::{
         Arc, Mutex,
-        atomic::{AtomicBool, AtomicUsize, Ordering},
+        atomic::{AtomicBool, Ordering},
     },
 };
 
@@ -26,7 +26,7 @@ use crate::{
     Batches, Dtype, Embeddings, Error, MAX_DIM, Progress, Remedy, Result, Shape, display,
     display::{counted, quote, thousands},
     parallel::lock,
-    stream::{BATCH_ROWS, Job},
+    stream::{BATCH_ROWS, Job, ZeroRows},
 };
 
 const MAX_ROWS: usize = u32::MAX as usize;
@@ -51,6 +51,11 @@ impl<'a> Input<'a> {
         self.table.as_deref().map(|table| table.summary.as_str())
     }
 
+    /// The columns of a table that are neither vector nor label, in words, if there are any.
+    pub fn other_columns(&self) -> Option<&str> {
+        self.table.as_deref()?.others.as_deref()
+    }
+
     /// Leaves a table's other columns behind, for a job that does not write them.
     pub fn without_columns(self) -> Self {
         let shape = self.batches.shape();
@@ -63,34 +68,8 @@ impl<'a> Input<'a> {
 
     /// Starts to count the rows that are all zero, as they are read.
     pub fn count_zero_rows(self) -> (Self, ZeroRows) {
-        let count = Arc::<AtomicUsize>::default();
-        let zero_rows = ZeroRows { name: display::path(&self.path), count: Arc::clone(&count) };
-        let batches = self.batches.inspect(move |batch| {
-            count.fetch_add(batch.zero_rows(), Ordering::Relaxed);
-        });
+        let (batches, zero_rows) = self.batches.count_zero_rows(&display::path(&self.path));
         (Self { batches, ..self }, zero_rows)
-    }
-}
-
-/// The zero rows of a file. They mostly stand for missing vectors, which centring disguises.
-#[derive(Debug)]
-pub struct ZeroRows {
-    name: String,
-    count: Arc<AtomicUsize>,
-}
-
-impl ZeroRows {
-    /// How many have been read so far.
-    pub fn count(&self) -> usize {
-        self.count.load(Ordering::Relaxed)
-    }
-
-    /// Says that centring has moved them, if there are any.
-    pub fn note_moved(&self, progress: &dyn Progress) {
-        if self.count() > 0 {
-            let rows = counted(self.count(), "zero row");
-            progress.note(&format!("{}: {rows} moved by centring, and no longer zero", self.name));
-        }
     }
 }
 

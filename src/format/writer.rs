@@ -93,7 +93,7 @@ impl Output {
 
     /// Drops a table's other columns, with a note that names them.
     pub fn leave_columns<'a>(&self, input: Input<'a>, progress: &dyn Progress) -> Input<'a> {
-        if let Some(others) = input.table.as_ref().and_then(|table| table.others.as_ref()) {
+        if let Some(others) = input.other_columns() {
             progress.note(&format!("{}: it does not get the columns {others}", self.file.name()));
         }
         input.without_columns()

@@ -53,6 +53,21 @@ impl From<Pipeline> for Recipe {
 }
 
 impl Recipe {
+    /// Refuses an option that these recipes share, and that none of their stages would heed.
+    pub fn refuse_idle_options(recipes: &[Self]) -> Result<()> {
+        let Some(first) = recipes.first() else { return Ok(()) };
+        let rotates = recipes.iter().any(|recipe| recipe.pipeline.beta().is_some());
+        let learns = recipes.iter().any(|recipe| recipe.pipeline.needs_fitting());
+        for (option, is_idle, why) in [
+            ("keep_basis", first.keep_basis && !rotates, "it only keeps SN from rotating"),
+            ("fit_rows", first.fit_rows.is_some() && !learns, "no stage learns from the rows"),
+            ("sample", first.sample.is_some() && !learns, "no stage learns from the rows"),
+        ] {
+            require!(!is_idle, Error::inapplicable(option, format!("has no effect: {why}")));
+        }
+        Ok(())
+    }
+
     /// Normalizes rows in memory, and returns them with the fit.
     pub fn normalize(&self, embeddings: &Embeddings) -> Result<(Fitted, Embeddings)> {
         self.normalize_muted(embeddings, &Silent)

@@ -10,6 +10,7 @@ mod sorter;
 mod sources;
 mod spill;
 mod store;
+mod zero_rows;
 
 pub(crate) use arena::Arena;
 pub(crate) use batches::{BATCH_ROWS, Job, Jobs, PAYLOAD_BYTES};
@@ -18,3 +19,4 @@ pub use resources::Resources;
 pub(crate) use sample::Reservoir;
 pub(crate) use sorter::Sorter;
 pub(crate) use store::Store;
+pub use zero_rows::ZeroRows;

@@ -57,7 +57,7 @@ fn a_signal_leaves_the_old_file_and_nothing_else() {
         // The input stays open, so the command is in the middle of its work.
         let mut input = child.stdin.take().unwrap();
         input.write_all(format!("9000000 2\n{}", "word 1 2\n".repeat(600_000)).as_bytes()).unwrap();
-        Command::new("bash")
+        Command::new("/bin/bash")
             .args(["-c", &format!("kill -{signal} {}", child.id())])
             .status()
             .unwrap();

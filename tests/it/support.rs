@@ -105,8 +105,12 @@ impl Scratch {
     pub fn shell(&self, script: &str) -> Run {
         let folder = Path::new(env!("CARGO_BIN_EXE_specnorm")).parent().unwrap();
         let path = format!("{}:{}", folder.display(), std::env::var("PATH").unwrap());
+        // With a bare name, spawning would fork, and two forks at once can hang in OpenBLAS.
         run(
-            Command::new("bash").args(["-ec", script]).env("PATH", path).current_dir(self.0.path()),
+            Command::new("/bin/bash")
+                .args(["-ec", script])
+                .env("PATH", path)
+                .current_dir(self.0.path()),
             b"",
         )
     }

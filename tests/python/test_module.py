@@ -74,6 +74,14 @@ def test_any_type_and_layout_is_read_and_left_unchanged(german):
     assert module.fit(x, "SVD(k=3)").apply(x[:0]).shape == (0, 3)
 
 
+def test_what_is_left_behind_or_moved_gets_a_warning(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"id":1,"text":"a","v":[0,0]}\n{"id":2,"text":"b","v":[1.5,2]}')
+    with pytest.warns(UserWarning, match='not loaded: "text"'):
+        _, x = module.load(tmp_path / "a.jsonl")
+    with pytest.warns(UserWarning, match="1 zero row"):
+        module.normalize(x, "C")
+
+
 def test_words_that_are_not_utf8_survive(tmp_path):
     (tmp_path / "a.vec").write_bytes(b"1 1\n\xff 0.5\n")
     words, x = module.load(tmp_path / "a.vec")
@@ -91,6 +99,10 @@ def test_words_that_are_not_utf8_survive(tmp_path):
         (ValueError, "takes 300", lambda x: module.fit(x).apply(x[0, :5])),
         (ValueError, "word list", lambda x: module.save("never.vec", x, ["a"])),
         (ValueError, "below 1300", lambda x: module.align(x, x, [(0, 1300)])),
+        (ValueError, "steps has no effect", lambda x: module.align(x, x, [(0, 0)], steps=3)),
+        (ValueError, "string or an integer", lambda x: module.save("never.vec", x[:1], [None])),
+        (ValueError, "bits=True", lambda x: module.save("never.vec", np.ones((1, 1), np.uint8))),
+        (ValueError, "masked", lambda x: module.normalize(np.ma.masked_less(x, 0))),
         (TypeError, "'bta'", lambda x: module.fit(x, bta=2)),
     ],
 )
