@@ -206,7 +206,8 @@ mod _native {
 
     /// Aligns the space x with the space z, and returns a Transform for each.
     ///
-    /// pairs lists (row of x, row of z). Each Transform includes the pipeline, by default I-C+SN+L.
+    /// pairs lists (row of x, row of z). Each Transform includes the pipeline, by default that of
+    /// the command.
     /// A failed verdict gives a warning. The options are those of normalize, and keep_target, rate,
     /// steps, search_rows, rounds, hidden and time_limit.
     #[pyfunction]

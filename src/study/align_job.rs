@@ -185,6 +185,8 @@ impl AlignJob {
         match method {
             // It links rows by the correlation of their coordinates, which normalizing scrambles.
             Method::Scot => "None",
+            // Training finds no alignment between spaces whose spectra have been evened out.
+            Method::Adv => "None",
             _ if keep_target => "C+L",
             _ => "I-C+SN+L",
         }

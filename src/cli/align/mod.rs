@@ -82,7 +82,7 @@ pub struct Args {
     tests: Vec<PathBuf>,
 
     /// Normalize each side with this first (see `specnorm normalize --help`) [default: I-C+SN+L,
-    /// or C+L for the source with --keep-target, or None for scot]
+    /// or C+L for the source with --keep-target, or None for adv and scot]
     #[arg(short, long)]
     pipeline: Option<String>,
 
