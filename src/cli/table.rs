@@ -216,10 +216,10 @@ impl Table {
         let mut columns = Vec::from_iter(0..names);
         // Beside very long names, splitting would leave a part for each column.
         let can_split = fits(&Vec::from_iter(0..first.len().min(names + 2)));
-        for column in names..first.len() {
+        for (column, (name, _)) in first.iter().enumerate().skip(names) {
             if can_split && columns.len() > names && !fits(&[&columns[..], &[column]].concat()) {
                 // A standard error stays beside its score.
-                let is_error = matches!(first[column].0, Heading::Key(key) if heading(key) == "±");
+                let is_error = matches!(name, Heading::Key(key) if heading(key) == "±");
                 let score =
                     (is_error && columns.len() > names + 1).then(|| columns.pop()).flatten();
                 parts.push(self.part(&columns, markdown));

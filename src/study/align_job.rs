@@ -185,7 +185,7 @@ impl AlignJob {
         match method {
             // It links rows by the correlation of their coordinates, which normalizing scrambles.
             Method::Scot => "None",
-            // Training finds no alignment between spaces whose spectra have been evened out.
+            // It mostly fails after I-C+SN+L, as the paper's Table 16 shows.
             Method::Adv => "None",
             _ if keep_target => "C+L",
             _ => "I-C+SN+L",
