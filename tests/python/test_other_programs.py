@@ -48,7 +48,8 @@ def test_they_find_the_same_words_and_values(specnorm, project, name):
     matrix = (matrix / 7).astype(np.float32)
     np.save("in.npy", matrix)
     Path("in.npy.vocab").write_bytes(b"\n".join(words))
-    specnorm("convert", "in.npy", "-o", name)
+    # One of the words is "=", which CSV would otherwise guard with an apostrophe.
+    specnorm("convert", "in.npy", "-o", name, "--raw-labels")
     found_words, found = READERS[name](name)
     assert found_words == [word.decode() for word in words]
     assert np.array_equal(found, matrix)
