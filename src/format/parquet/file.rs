@@ -1,10 +1,11 @@
 //! A Parquet file whose footer has been read and checked.
 
 use std::{
+    cell::Cell,
     fmt,
     io::{self, BufReader, Read},
-    panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
+    panic::{self, AssertUnwindSafe},
+    sync::{Arc, Once},
 };
 
 use bytes::Bytes;
@@ -102,10 +103,27 @@ pub(super) fn damaged(cause: &str) -> ParquetError {
     ParquetError::General(cause.into())
 }
 
+/// Catches a panic without its report. Any other panic is reported as before.
+fn catch_quietly<T>(work: impl FnOnce() -> T) -> Option<T> {
+    thread_local!(static IS_CATCHING: Cell<bool> = const { Cell::new(false) });
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let report = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if !IS_CATCHING.get() {
+                report(panic);
+            }
+        }));
+    });
+    let was_catching = IS_CATCHING.replace(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(work));
+    IS_CATCHING.set(was_catching);
+    outcome.ok()
+}
+
 /// Runs the library, which panics on some damaged pages, and words its errors.
 pub(super) fn guarded<T>(name: &str, work: impl FnOnce() -> ParquetResult<T>) -> Result<T> {
-    let outcome =
-        catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(damaged("a page is damaged")));
+    let outcome = catch_quietly(work).unwrap_or_else(|| Err(damaged("a page is damaged")));
     outcome.map_err(|error| {
         let cause = match error {
             ParquetError::External(inner) => match inner.downcast::<Error>() {
