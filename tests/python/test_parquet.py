@@ -93,3 +93,9 @@ def test_pandas_reads_back_a_frame_of_numbered_columns(specnorm):
     frame = pd.read_parquet("out.parquet")
     assert list(frame.index) == words
     np.testing.assert_array_equal(np.stack(frame["vector"]), VECTORS)
+
+
+def test_vectors_in_strings_are_not_passed_over_for_another_number(binary, tmp_path):
+    pq.write_table(pa.table({"emb": ["[0.5, 1]", "[2.5, 3]"], "n": [1, 2]}), tmp_path / "in.parquet")
+    run = subprocess.run([binary, "stats", tmp_path / "in.parquet"], capture_output=True, text=True)
+    assert run.returncode == 2 and "as strings" in run.stderr

@@ -10,12 +10,13 @@ use super::{
     schema,
 };
 use crate::{
-    Result,
+    Error, Result,
+    display::quote,
     format::{
         Format,
         chunk::{Chunk, Decoded, Fault, NextChunk, Opened},
-        columns::{Choice, Columns, Wishes},
-        fields::layout::commonest,
+        columns::{Choice, Columns, Kind, Wishes},
+        fields::{layout::commonest, list},
         io::source::Source,
         table::{Layout, Table},
     },
@@ -28,6 +29,9 @@ pub(in crate::format) fn open(source: Source, wishes: Wishes) -> Result<Opened> 
     let file = Arc::new(ParquetFile::open(source)?);
     let columns = Columns { place: file.name(), all: schema::columns(&file) };
     let choice = columns.choose(wishes)?;
+    if !choice.is_list && wishes.column.is_none() {
+        refuse_lists_in_text(&file, &columns)?;
+    }
     let dim =
         if choice.is_list { list_length(&file, choice.vector[0])? } else { choice.vector.len() };
     let layout = Layout::Parquet { file: Arc::clone(&file), vector: choice.vector.clone() };
@@ -43,6 +47,26 @@ pub(in crate::format) fn open(source: Source, wishes: Wishes) -> Result<Opened> 
             chunks(&file, &choice, dim),
         )
     })
+}
+
+/// Vectors that were saved as strings must not lose their place to some other column of numbers.
+fn refuse_lists_in_text(file: &Arc<ParquetFile>, columns: &Columns) -> Result<()> {
+    for (field, column) in
+        columns.all.iter().enumerate().filter(|(_, column)| column.kind == Kind::Text)
+    {
+        let mut leaf = leaf::open(file, file.leaves(field).start);
+        let texts = guarded(file.name(), || Ok(leaf.read(file.rows.min(SAMPLE_ROWS))?.labels()))?;
+        let lists =
+            texts.iter().filter(|text| text.contains(&b'.') && list::length(text).is_some());
+        if 2 * lists.count() > texts.len() {
+            let name = quote(column.name.as_deref().unwrap_or_default().as_bytes());
+            let cause = format!(
+                "{name} holds its vectors as strings\n  save them as lists of numbers, or the table as CSV"
+            );
+            return Err(Error::content(file.name(), cause));
+        }
+    }
+    Ok(())
 }
 
 fn list_length(file: &Arc<ParquetFile>, field: usize) -> Result<usize> {
