@@ -59,18 +59,18 @@ impl Retrieval {
             score_query(ranking.iter().map(|&row| ids.word(row)), grades)
         };
         let scores: Vec<_> = rankings.iter().zip(grades).map(score).collect();
-        let each = |measure: usize| Vec::from_iter(scores.iter().map(|scores| scores[measure]));
-        let [ndcg_at_10, recall_at_10, recall_at_100, mrr_at_10] =
-            [0, 1, 2, 3].map(|measure| mean_and_error(&each(measure)).0);
+        let [each_ndcg, recalls_at_10, recalls_at_100, reciprocal_ranks] =
+            [0, 1, 2, 3].map(|measure| Vec::from_iter(scores.iter().map(|scores| scores[measure])));
+        let (ndcg_at_10, ndcg_standard_error) = mean_and_error(&each_ndcg);
         Ok(Self {
             ndcg_at_10,
-            recall_at_10,
-            recall_at_100,
-            mrr_at_10,
+            recall_at_10: mean_and_error(&recalls_at_10).0,
+            recall_at_100: mean_and_error(&recalls_at_100).0,
+            mrr_at_10: mean_and_error(&reciprocal_ranks).0,
             evaluated: rows.len(),
             skipped: queries.rows() - rows.len() + judgements.grades.len() - found.len(),
-            ndcg_standard_error: mean_and_error(&each(0)).1,
-            each_ndcg: each(0),
+            ndcg_standard_error,
+            each_ndcg,
         })
     }
 }

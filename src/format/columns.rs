@@ -287,3 +287,12 @@ impl Columns<'_> {
         Error::content(self.place, cause)
     }
 }
+
+/// The name of the list that coordinates become: `vector`, with underscores until it is free.
+pub(super) fn free_vector_name(is_taken: impl Fn(&str) -> bool) -> String {
+    let mut name = "vector".to_owned();
+    while is_taken(&name) {
+        name.push('_');
+    }
+    name
+}

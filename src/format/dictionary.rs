@@ -10,7 +10,7 @@ use super::{
     fields::{
         cells::Splitter,
         layout::words,
-        lines::{Framing, LineReader},
+        lines::{BARE_CARRIAGE_RETURNS, Framing, LineReader},
         parse_number::{is_number, number},
     },
     io::source::Source,
@@ -183,10 +183,7 @@ pub(super) fn read_records(
     if let [(_, only)] = &lines[..]
         && only.contains(&b'\r')
     {
-        return Err(Error::content(
-            name,
-            "the lines end in a carriage return alone\n  convert them: tr '\\r' '\\n'",
-        ));
+        return Err(Error::content(name, BARE_CARRIAGE_RETURNS));
     }
     let separator = separator_of(&lines, columns);
     // A first line that lacks the others' separator, above a header, is a title.

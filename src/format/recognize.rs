@@ -14,6 +14,7 @@ use super::{
     fields::{
         cells::opens_quote,
         layout::{Line, Sample, best_separator, find_header, usual_width, words},
+        lines::BARE_CARRIAGE_RETURNS,
         parse_number::is_number,
     },
     io::source::Source,
@@ -136,8 +137,7 @@ fn open_lines(
         return json::open(source, options.wishes());
     }
     if lines.len() == 1 && first.text.iter().filter(|&&byte| byte == b'\r').count() > 1 {
-        return Err(source
-            .error("the lines end in a carriage return alone\n  convert them: tr '\\r' '\\n'"));
+        return Err(source.error(BARE_CARRIAGE_RETURNS));
     }
     let wants_header = matches!(options.format, Some(Format::Vec | Format::Word2vec));
     let may_have_header =
@@ -183,7 +183,7 @@ fn table_separator(sample: &Sample, options: &ReadOptions, candidates: &[u8]) ->
     if is_plain && text::tab_ends_word(&lines) {
         return None;
     }
-    let mut separators = SEPARATORS.iter().copied();
+    let separators = SEPARATORS.iter().copied();
     let by_header = separators.clone().find(|&by| is_default_header(lines[0].text, by));
     let by_list = || separators.clone().find(|&by| has_list_column(sample, by));
     if let Some(separator) = by_header.or_else(by_list) {
@@ -193,8 +193,9 @@ fn table_separator(sample: &Sample, options: &ReadOptions, candidates: &[u8]) ->
         |name: &[u8]| name.len() > 2 && name.starts_with(b"\"") && name.ends_with(b"\"");
     let is_one_column = lines.last().is_some_and(|line| is_number(line.text.trim_ascii()));
     // Text at the end of each row hides the numbers before it.
-    let widest = separators.clone().map(|by| numbers_in_a_row(sample, by)).max().unwrap_or(0);
-    let hidden = separators.find(|&by| widest > 0 && numbers_in_a_row(sample, by) == widest);
+    let runs: Vec<_> = separators.map(|by| (by, numbers_in_a_row(sample, by))).collect();
+    let widest = runs.iter().map(|&(_, run)| run).max().unwrap_or(0);
+    let hidden = runs.iter().find(|&&(_, run)| widest > 0 && run == widest).map(|&(by, _)| by);
     match best_separator(&lines, candidates) {
         Some(b' ') if widest > usual_width(&lines, b' ') + 1 => hidden,
         // R's write.table quotes the names in its header.

@@ -15,6 +15,9 @@ use crate::{
     stream::PAYLOAD_BYTES,
 };
 
+pub(in crate::format) const BARE_CARRIAGE_RETURNS: &str =
+    "the lines end in a carriage return alone\n  convert them: tr '\\r' '\\n'";
+
 pub(crate) const MAX_LINE: usize = 16 << 20;
 
 /// How records differ from plain lines.

@@ -10,7 +10,7 @@ use crate::{
     display::escape,
     format::{
         chunk::Fault,
-        columns::Choice,
+        columns::{Choice, free_vector_name},
         fields::{lines::RowParser, list, parse_number::parse_fields},
         table::around,
     },
@@ -43,10 +43,11 @@ pub(super) struct Keys {
 impl Keys {
     pub fn new(columns: &[(&str, Vec<&str>)], choice: &Choice) -> Self {
         let name = |index: usize| columns[index].0.to_owned();
-        let mut written = if choice.is_list { name(choice.vector[0]) } else { "vector".into() };
-        while !choice.is_list && columns.iter().any(|(key, _)| *key == written) {
-            written.push('_');
-        }
+        let written = if choice.is_list {
+            name(choice.vector[0])
+        } else {
+            free_vector_name(|name| columns.iter().any(|(key, _)| *key == name))
+        };
         let vector = choice.vector.iter().map(|&index| name(index)).zip(0..).collect();
         Self { vector, is_list: choice.is_list, written, label: choice.label.map(name) }
     }

@@ -30,6 +30,7 @@ use crate::{
     Batches, Dtype, Embeddings, Error, Result, Vocab,
     display::quote,
     format::{
+        columns::free_vector_name,
         sink::Sink,
         table::{Layout, carried},
     },
@@ -150,11 +151,7 @@ fn vector_name(file: &ParquetFile, replaced: &[usize]) -> String {
     if let [only] = replaced {
         return fields[*only].name().into();
     }
-    let mut name = "vector".to_owned();
-    while fields.iter().any(|field| field.name() == name) {
-        name.push('_');
-    }
-    name
+    free_vector_name(|name| fields.iter().any(|field| field.name() == name))
 }
 
 impl Plan {
